@@ -7,25 +7,20 @@ expression of the one language.
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
-from runner.core.errors import SpecError, clip, refusal
-from runner.language.evaluate import check_calls
-from runner.language.parser import MAX_NESTING, parse
-from runner.language.syntax import Call, Expr, Name, names_in, rewrite, walk
+from runner.core.errors import clip, refusal
+from runner.language.formula_calls import WORD, end_of_call, parse_call
+from runner.language.parser import MAX_NESTING
+from runner.language.syntax import Call, Expr, Name, names_in
+from runner.language.tokens import Token, TokenCursor
 
 # Each `*` doubles the terms, so a short formula could otherwise ask for more than memory holds.
 MAX_TERMS = 1_000
-# The calls that only formulas have. Each takes one argument.
-FORMULA_FUNCTIONS = ("I", "factor", "center", "scale", "offset")
 
-# A name may have dots, as R's often do.
-_WORD = r"[^\W\d][\w.]*"
 _TOKEN = re.compile(
-    rf"""\s*(?:(?P<call>{_WORD})\s*\(|(?P<name>`[^`]+`|{_WORD})|(?P<number>[0-9][\w.]*)"""
+    rf"""\s*(?:(?P<call>{WORD})\s*\(|(?P<name>`[^`]+`|{WORD})|(?P<number>[0-9][\w.]*)"""
     r"|(?P<symbol>\|\||\*\*|\S))"
 )
-_IN_CALL = re.compile(rf""""[^"]*"|'[^']*'|[0-9.][\w.]*|`[^`]+`|{_WORD}|[()]""")
 # How tightly each operator binds, as in R. Higher is tighter.
 _BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, ":": 3, "^": 4, "**": 4}
 _TERM_MEND = "Join terms with `+`, and put backticks round a column whose name is not one word."
@@ -39,14 +34,6 @@ _MENDS = {
     "=": "Write `~` between the response and the terms: `y ~ x`.",
     ")": "Match each `)` with a `(`.",
     "%": "Write `a/b` for `b` within `a`.",
-}
-# What to write for the functions of R's formulas that have another spelling here.
-_FROM_R = {
-    "cbind": "Make the successes the response, with `family: binomial` and `trials` in `data`.",
-    "Surv": "Make the time the response, with `family: weibull` and `event` in `data`.",
-    "poly": "Write the powers out, as in `x + I(x^2)`.",
-    "relevel": "Give the order in `levels`, with the base level first.",
-    **dict.fromkeys(("as.factor", "C", "ordered"), "Write `factor(...)`."),
 }
 
 
@@ -111,11 +98,11 @@ def parse_formula(source: str) -> ModelFormula:
     if parser.next.kind not in ("name", "call"):
         raise parser.unexpected("Begin with the response, as in `y ~ x`.")
     response = parser.variable()
-    if not parser.accept("~"):
-        raise parser.unexpected(
-            "Write one response and then `~`, as in `y ~ x`. Arithmetic goes inside `I(...)`, and "
-            "backticks go round a column whose name is not one word."
-        )
+    parser.expect(
+        "~",
+        "Write one response and then `~`, as in `y ~ x`. Arithmetic goes inside `I(...)`, and "
+        "backticks go round a column whose name is not one word.",
+    )
     whole = parser.whole()
     terms = parser.in_order(whole.terms)
     formula = ModelFormula(
@@ -135,12 +122,6 @@ def parse_terms(source: str) -> tuple[Term, ...]:
     return parser.in_order(parser.plain(parser.whole()))
 
 
-class _FormulaToken(NamedTuple):
-    kind: str
-    text: str
-    start: int
-
-
 type _Products = tuple[frozenset[Variable], ...]
 
 
@@ -154,62 +135,14 @@ class _Sum:
     offsets: tuple[Variable, ...] = ()
 
 
-def _tokens(source: str) -> Iterator[_FormulaToken]:
+def _tokens(source: str) -> Iterator[Token]:
     """Split a formula, keeping each call whole."""
     at = 0
     while match := _TOKEN.match(source, at):
         kind, at = str(match.lastgroup), match.end()
         if kind == "call":
-            depth = 1
-            for part in _IN_CALL.finditer(source, at):
-                depth += (part[0] == "(") - (part[0] == ")")
-                if not depth:
-                    at = part.end()
-                    break
-            else:
-                raise refusal(f"`{clip(match[kind])}(` is never closed.", "Close it with `)`.")
-        yield _FormulaToken(kind, source[match.start(kind) : at], match.start(kind))
-    yield _FormulaToken("end", "", len(source))
-
-
-def _call(source: str) -> Expr:
-    """Parse a call, whose columns may have backticks or dots, which expressions can't."""
-    for function, mend in _FROM_R.items():
-        if re.match(rf"{re.escape(function)}\s*\(", source):
-            raise refusal(f"A formula has no function `{function}`.", mend)
-    hidden: dict[str, str] = {}
-
-    def hide(match: re.Match[str]) -> str:
-        if match[0][0] != "`" and not ("." in match[0] and re.fullmatch(_WORD, match[0])):
-            return match[0]
-        word = re.sub(r"\W|^(?=\d)", "_", name := match[0].strip("`"))
-        while word in source or hidden.get(word, name) != name or word in ("and", "or", "not"):
-            word += "_"
-        hidden[word] = name
-        return word
-
-    def restore(node: Expr) -> Expr | None:
-        if isinstance(node, Name) and node.key in hidden:
-            return Name(hidden[node.key], source=hidden[node.key])
-        return None
-
-    tree = rewrite(parse(_IN_CALL.sub(hide, source)), restore)
-    check_calls(tree, FORMULA_FUNCTIONS)
-    for node in walk(tree):
-        if isinstance(node, Call) and node.function in FORMULA_FUNCTIONS:
-            if node.keywords or len(node.arguments) != 1:
-                raise refusal(
-                    f"`{clip(source)}` has the wrong arguments.",
-                    f"Give `{node.function}` one argument, without a name.",
-                )
-            if node.function in ("factor", "offset") and node is not tree:
-                raise refusal(
-                    f"`{node.function}` can't stand inside `{clip(source)}`.",
-                    f"Make `{node.function}(...)` the outermost call.",
-                )
-    if not names_in(tree):
-        raise refusal(f"`{clip(source)}` uses no column.", "Name a column in it, without quotes.")
-    return tree
+            at = end_of_call(match[kind], source, at)
+        yield Token(kind, source[match.start(kind) : at], match.start(kind))
 
 
 def _distinct(terms: Iterable[frozenset[Variable]]) -> _Products:
@@ -228,36 +161,13 @@ def _products(left: _Products, right: _Products) -> _Products:
     return _distinct(one | other for one in left for other in right)
 
 
-class _FormulaParser:
+class _FormulaParser(TokenCursor):
+    noun, mends = "formula", _MENDS
+
     def __init__(self, source: str) -> None:
-        self.source = source
-        self.tokens = list(_tokens(source))
-        self.index = self.nesting = 0
+        super().__init__(source, _tokens(source))
         # The first spelling of each variable, with its place among them.
         self.seen: dict[Variable, tuple[int, Variable]] = {}
-
-    @property
-    def next(self) -> _FormulaToken:
-        return self.tokens[self.index]
-
-    def take(self) -> _FormulaToken:
-        self.index += 1
-        return self.tokens[self.index - 1]
-
-    def accept(self, symbol: str) -> bool:
-        found = self.next.kind == "symbol" and self.next.text == symbol
-        self.index += found
-        return found
-
-    def unexpected(self, mend: str) -> SpecError:
-        token, whole = self.next, clip(self.source.strip())
-        if token.kind == "end":
-            return refusal(f"The formula `{whole}` ends too soon.", mend)
-        return refusal(
-            f"`{clip(token.text)}` can't stand at character {token.start + 1} of the formula "
-            f"`{whole}`.",
-            _MENDS.get(token.text, mend),
-        )
 
     def in_order(self, terms: _Products) -> tuple[Term, ...]:
         return tuple(
@@ -270,7 +180,7 @@ class _FormulaParser:
         name = " ".join(token.text.replace("`", "").split())
         if token.kind == "name":
             found = Variable(Name(token.text.strip("`"), source=name), name)
-        elif isinstance(tree := _call(token.text), Call) and tree.function == "factor":
+        elif isinstance(tree := parse_call(token.text), Call) and tree.function == "factor":
             found = Variable(tree.arguments[0], name[name.index("(") + 1 : -1].strip(), True)
         else:
             found = Variable(tree, name)
@@ -284,18 +194,14 @@ class _FormulaParser:
 
     def sum(self, binding: int) -> _Sum:
         """Parse while operators bind tighter than `binding`."""
-        self.nesting += 1
-        if self.nesting > MAX_NESTING:
-            cause = f"This formula is past the limit of {MAX_NESTING} levels of nesting."
-            raise refusal(cause, "Write it with fewer brackets.")
-        left = _Sum() if not binding and self.next.text in ("+", "-") else self.operand()
-        while self.next.kind == "symbol" and _BINDING.get(self.next.text, 0) > binding:
-            operator = self.take().text
-            if operator in ("^", "**"):
-                left = self.power(left)
-            else:
-                left = self.combined(operator, left, self.sum(_BINDING[operator]))
-        self.nesting -= 1
+        with self.nested(MAX_NESTING):
+            left = _Sum() if not binding and self.next.text in ("+", "-") else self.operand()
+            while self.next.kind == "symbol" and _BINDING.get(self.next.text, 0) > binding:
+                operator = self.take().text
+                if operator in ("^", "**"):
+                    left = self.power(left)
+                else:
+                    left = self.combined(operator, left, self.sum(_BINDING[operator]))
         return left
 
     def operand(self) -> _Sum:
@@ -306,16 +212,15 @@ class _FormulaParser:
             return _Sum((frozenset([variable]),))
         if self.next.text in ("0", "1"):
             return _Sum(intercept=self.take().text == "1")
-        if not self.accept("("):
-            raise self.unexpected(
-                "Write a column, a call, `0` or `1` there. Arithmetic goes inside `I(...)`, and "
-                "backticks go round a column whose name is not one word."
-            )
+        self.expect(
+            "(",
+            "Write a column, a call, `0` or `1` there. Arithmetic goes inside `I(...)`, and "
+            "backticks go round a column whose name is not one word.",
+        )
         inner = self.sum(0)
         if self.next.text in ("|", "||"):
             inner = self.grouped(inner, correlated=self.take().text == "|")
-        if not self.accept(")"):
-            raise self.unexpected(f"Close the bracket with `)`. {_TERM_MEND}")
+        self.expect(")", f"Close the bracket with `)`. {_TERM_MEND}")
         return inner
 
     def grouped(self, varying: _Sum, *, correlated: bool) -> _Sum:

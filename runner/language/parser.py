@@ -1,21 +1,20 @@
 """Parsing text into a syntax tree by precedence climbing, with Python's precedence."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
 
-from runner.core.errors import SpecError, clip, refusal
+from runner.core.errors import clip, refusal
 from runner.core.parameter import Element
 from runner.language.evaluate import check_power
 from runner.language.syntax import KEYWORDS, Binary, Call, Compare, Expr, Name, Number, Text, Unary
+from runner.language.tokens import MAX_TOKENS, Token, TokenCursor
 
-# The parser recurses at each bracket, and must stay well within Python's limit on recursion.
+# A parser recurses at each bracket, and must stay well within Python's limit on recursion.
 MAX_NESTING = 50
 # Trees are walked by recursion, and a long sum is as tall as it has terms.
 MAX_HEIGHT = 200
-# No expression written by hand is this long, and a longer one would be slow to evaluate.
-MAX_TOKENS = 20_000
 
 _STRING = r"""(?:"[^"]*"|'[^']*')"""
 _TOKEN = re.compile(
@@ -55,13 +54,6 @@ _MENDS = {
 }
 
 
-class _Token(NamedTuple):
-    kind: str
-    text: str
-    start: int
-    end: int
-
-
 # Variants and aliases repeat the same text.
 @lru_cache(maxsize=256)
 def parse(source: str, *, relation: bool = False) -> Expr:
@@ -78,19 +70,10 @@ def parse(source: str, *, relation: bool = False) -> Expr:
     return tree
 
 
-def _tokens(source: str) -> list[_Token]:
-    tokens: list[_Token] = []
+def _tokens(source: str) -> Iterator[Token]:
     for match in _TOKEN.finditer(source.rstrip()):
         kind = str(match.lastgroup)
-        text = match[kind]
-        tokens.append(_Token("symbol" if text in KEYWORDS else kind, text, *match.span(kind)))
-        if len(tokens) > MAX_TOKENS:
-            raise _too_long()
-    return [*tokens, _Token("end", "", len(source), len(source))]
-
-
-def _too_long() -> SpecError:
-    return refusal(f"This expression is past the limit of {MAX_TOKENS:,} symbols.", "Shorten it.")
+        yield Token("symbol" if match[kind] in KEYWORDS else kind, match[kind], match.start(kind))
 
 
 def _number(text: str) -> float:
@@ -105,51 +88,21 @@ def _unquoted(text: str) -> str:
     return text[1:-1] if re.fullmatch(_STRING, text) else text
 
 
-class _Parser:
+class _Parser(TokenCursor):
+    noun, mends = "expression", _MENDS
+
     def __init__(self, source: str) -> None:
-        self.source = source
-        self.tokens = _tokens(source)
-        self.index = 0
-        self.nesting = 0
+        super().__init__(source, _tokens(source))
         self.height = 0
         # `a < b < c` holds `b` twice, so nesting such comparisons doubles a tree at each level.
         self.repeated = 0
 
-    @property
-    def next(self) -> _Token:
-        return self.tokens[self.index]
-
-    def take(self) -> _Token:
-        self.index += 1
-        return self.tokens[self.index - 1]
-
-    def accept(self, symbol: str) -> bool:
-        found = self.next.kind == "symbol" and self.next.text == symbol
-        self.index += found
-        return found
-
-    def expect(self, symbol: str, mend: str) -> None:
-        if not self.accept(symbol):
-            raise self.unexpected(mend)
-
-    def unexpected(self, mend: str) -> SpecError:
-        token, whole = self.next, clip(self.source.strip())
-        if token.kind == "end":
-            return refusal(f"`{whole}` ends too soon." if whole else "This is empty.", mend)
-        cause = f"`{clip(token.text)}` can't stand at character {token.start + 1} of `{whole}`."
-        return refusal(cause, _MENDS.get(token.text, mend))
-
-    def since(self, start: int) -> str:
-        return self.source[start : self.tokens[self.index - 1].end]
-
     def expression(self, binding: int) -> Expr:
         """Parse while operators bind tighter than `binding`. Leaves the height in `self.height`."""
-        self.nesting += 1
-        if self.nesting > MAX_NESTING:
-            raise refusal(
-                f"This expression is past the limit of {MAX_NESTING} levels of nesting.",
-                "Write it with fewer brackets, or name its parts.",
-            )
+        with self.nested(MAX_NESTING):
+            return self.operations(binding)
+
+    def operations(self, binding: int) -> Expr:
         start = self.next.start
         tree = self.operand()
         height = self.height
@@ -160,7 +113,7 @@ class _Parser:
             if chained is not None and operator in _COMPARISONS:
                 self.repeated += size
                 if len(self.tokens) + self.repeated > MAX_TOKENS:
-                    raise _too_long()
+                    raise self.too_long()
             before = self.index + self.repeated
             right = self.expression(_SIGN - 1 if operator == "^" else _BINDING[operator])
             size = self.index + self.repeated - before
@@ -180,7 +133,6 @@ class _Parser:
                     f"This expression is past the limit of {MAX_HEIGHT} operations in a row.",
                     "Group its terms with brackets, or name its parts.",
                 )
-        self.nesting -= 1
         self.height = height + 1
         return tree
 
