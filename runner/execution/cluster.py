@@ -5,9 +5,11 @@ import pickle
 import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import CancelledError
+from functools import cache
 from typing import Any
 
 lazy from distributed import KilledWorker
+lazy from threadpoolctl import ThreadpoolController
 
 from runner.core.errors import refusal
 from runner.core.progress import report_progress
@@ -89,5 +91,14 @@ def _perform(item: bytes, function: bytes, expected: Mapping[str, str]) -> Any:
             f"A worker of the cluster has another version of {', '.join(other)}.",
             "Install the same versions here and on every worker, and restart the workers.",
         )
-    with _one_at_a_time:
+    with _one_at_a_time, _thread_pools().limit(limits=1):
         return pickle.loads(function)(pickle.loads(item))
+
+
+@cache
+def _thread_pools() -> Any:
+    """BLAS rounds differently with more threads than the one that the command gives it."""
+    # Only loaded libraries are found, and SciPy has a BLAS of its own.
+    import scipy.linalg  # noqa: F401
+
+    return ThreadpoolController()
