@@ -157,7 +157,7 @@ def test_threads_leave_the_draws_of_a_seed_as_they_are(monkeypatch):
     monkeypatch.setattr(hmc, "MIN_THREADED_COST", 0)
     monkeypatch.setattr(hmc, "shortfall", lambda _: 0)
     serial = fit(small_clusters())
-    monkeypatch.setattr("runner.inference.sampling.parallel.MIN_THREADED_COST", 0)
+    monkeypatch.setattr("runner.numerics.parallel.MIN_THREADED_COST", 0)
     assert np.array_equal(fit(small_clusters()).posterior["u"], serial.posterior["u"])
 
 

@@ -10,8 +10,8 @@ from runner.core.estimate import Estimate
 from runner.core.posterior import STANDARD_ERRORS
 from runner.core.targets import Target
 from runner.distributions.saddle import HALF_LOG_TAU
-from runner.inference.sampling.parallel import in_runs
 from runner.inference.sampling.transport import Transport
+from runner.numerics.parallel import in_runs
 
 # The fixed-point iteration settles in a few steps where the two distributions overlap.
 _ITERATIONS = 50

@@ -20,9 +20,9 @@ from runner.inference.sampling.diagnostics import (
     shortfall,
     watched,
 )
-from runner.inference.sampling.parallel import MIN_THREADED_COST, runs_of, threaded_map
 from runner.inference.sampling.transport import Transport
 from runner.inference.space import Unresolved
+from runner.numerics.parallel import MIN_THREADED_COST, runs_of, threaded_map
 
 
 class Tuning(NamedTuple):

@@ -18,10 +18,10 @@ from runner.core.progress import report_progress
 from runner.core.targets import CollapsedTarget, Target
 from runner.inference.sampling.diagnostics import Sampled, shortfall, watched
 from runner.inference.sampling.laplace import laplace_by_differences
-from runner.inference.sampling.parallel import in_runs
 from runner.inference.sampling.transport import Transport
 from runner.inference.space import Unresolved
 from runner.numerics.lattice import even_shares
+from runner.numerics.parallel import in_runs
 
 # The points in a batch: of a pilot, and of each round of the draws that are kept.
 _PILOT, _ROUND = 64, 256
