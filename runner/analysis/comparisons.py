@@ -27,7 +27,8 @@ def check_control(settings: Node, model: Model) -> None:
         return
     if not (model.groups and model.groups.ranked):
         raise settings.key("control").refusal(
-            "`control` names one of the groups to compare, and this analysis has none.",
+            "`control` names the group to compare the others with, but this analysis has no "
+            "groups.",
             "Remove `control`, or name the groups of a `proportion`, `rate`, `mean` or `quantile` "
             "with `by` in `data`.",
         )

@@ -170,7 +170,7 @@ def _disagreements(check: FitResult, main: FitResult) -> Iterator[str]:
         if abs(own.median - other.median) > own.error + other.error + _AGREEMENT * scale:
             yield (
                 f"`{check.method}` and `{main.method}` disagree on {name} by more than their "
-                "errors."
+                "numerical errors."
             )
 
 
@@ -193,7 +193,7 @@ def _history(
     steps = history_steps(analysis, model)
     history, early = [], []
     for index, (at, earlier) in enumerate(steps):
-        report_progress("Following the data as they came", index / len(steps))
+        report_progress("Computing the sequential analysis", index / len(steps))
         step = HistoryStep(at=at, parameters={}, answers={})
         try:
             evaluator = evaluator_for(analysis, earlier, request, fit(earlier, request))

@@ -41,7 +41,8 @@ def fill_study_prose(study: Study, analyses: Mapping[str, Any] | None) -> dict[s
         with problems.collecting(formula.position):
             if any(map(is_question, walk(formula.tree))):
                 raise refusal(
-                    "The study's own text can't ask a question, as it belongs to no one analysis.",
+                    "The study's top-level `text` can't ask a question, because it does not "
+                    "belong to an analysis.",
                     "Name the question under an analysis's `ask`, and write `{{ id[name] }}`.",
                 )
             filled[formula.source] = to_stored(evaluator.answer(formula.tree).result())

@@ -69,7 +69,10 @@ def build_segments(analysis: Analysis, context: Context) -> Segments:
     """Build the model of each segment, from one pass over the files."""
     for_each = analysis.settings["for_each"]
     for formula in analysis.placeholders:
-        cause = f"With `for_each`, `{{{{ {clip(formula.source)} }}}}` has no one value."
+        cause = (
+            f"With `for_each`, `{{{{ {clip(formula.source)} }}}}` has a different value in each "
+            "segment."
+        )
         raise SpecError(Problem(cause, "Remove it: the table has each answer.", formula.position))
     rows = SegmentedRows(for_each, analysis.settings.get("data"), context.files)
     find_segments(rows, lambda files: build_model(analysis, replace(context, files=files)))
@@ -166,7 +169,9 @@ def _joined_notes(each: dict[str, AnalysisResult], known: Sequence[str]) -> list
         for note, some in labels.items()
     ]
     if (more := len(notes) - _MAX_NOTES) > 0:
-        notes[_MAX_NOTES:] = [f"`results.json` has {more:,} more on single values, under `each`."]
+        notes[_MAX_NOTES:] = [
+            f"`results.json` has {more:,} more notes on individual segments, under `each`."
+        ]
     return notes
 
 

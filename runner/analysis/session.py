@@ -148,11 +148,12 @@ class Session:
         self._prepare_ancestors(id)
         model = self.model(id, None)
         if "for_each" in self.study.analyses[id].settings:
-            cause = f"`{id}` has `for_each`, so it has no one posterior or evidence."
+            cause = f"`{id}` has `for_each`, so it has no single posterior or marginal likelihood."
             raise refusal(cause, "Name an analysis without `for_each`, such as one with `where`.")
         if not isinstance(model, Model):
             cause = (
-                f"`{id}` is a {self.study.analyses[id].kind}, which has no posterior or evidence."
+                f"`{id}` is a {self.study.analyses[id].kind}, which has no posterior or marginal "
+                "likelihood."
             )
             raise refusal(cause, "Name an analysis of data.")
 

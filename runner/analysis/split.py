@@ -25,7 +25,7 @@ def read_split(settings: Node, model: Model) -> SplitResult | None:
     groups = model.groups
     if not (groups and groups.ranked and model.has_data):
         raise settings.key("split").refusal(
-            "`split` is about the groups of an experiment, and this analysis has none.",
+            "`split` checks the sizes of an experiment's groups, but this analysis has no groups.",
             "Remove `split`, or name the groups with `by` in `data`.",
         )
     if (size := next((key for key in _SIZES if key in groups.totals), None)) is None:

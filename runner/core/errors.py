@@ -67,8 +67,8 @@ def improper_posterior() -> SpecError:
     """Return the refusal of a posterior that has no finite integral."""
     return refusal(
         "The posterior is improper: prior times likelihood has no finite integral, because the "
-        "data do not hold some parameter, or some combination of them, within bounds.",
-        "Give a proper prior such as `normal(0, 10)` in place of `flat` or `jeffreys`, or more "
+        "data do not identify some parameter, or some combination of parameters.",
+        "Replace `flat` or `jeffreys` with a proper prior such as `normal(0, 10)`, or add more "
         "data.",
     )
 

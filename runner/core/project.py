@@ -63,7 +63,9 @@ class Project:
         for each in named:
             # An unset shell variable gives empty text, which must not mean the current folder.
             if not os.path.isdir(each):
-                cause = f"`{clip(os.fspath(each))}` can't be allowed, as it is not a folder."
+                cause = (
+                    f"`{clip(os.fspath(each))}` is not a folder, so access to it can't be allowed."
+                )
                 raise refusal(cause, "Name the folder that holds the data files.")
         return replace(self, roots=(*self.roots, *(Path(each).absolute() for each in named)))
 

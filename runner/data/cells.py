@@ -31,7 +31,11 @@ _SAMPLE_SIZE = 1000
 # Notations that must not be mixed with plain numbers, since some cells would be on the wrong
 # scale: what marks a cell, the plain numbers that mean the same either way, and the mend.
 _NOTATIONS = {
-    "a percentage": (re.compile(r"(?m)%$"), (0,), "Give every cell of the column a `%`, or none."),
+    "a percentage": (
+        re.compile(r"(?m)%$"),
+        (0,),
+        "Write `%` in every cell of the column, or in none of them.",
+    ),
     "a yes or a no": (
         re.compile(rf"(?mi)^(?:{'|'.join(TRUTHS)})$"),
         (0, 1),
@@ -226,7 +230,10 @@ class CellReader:
             return f"`{clip(text)}` is past the limit of 1e15 on a count.", "Check the number."
         if grouped := re.fullmatch(r"[1-9][0-9]{0,2}([.,])[0-9]{3}", text):
             return cause, f'If it has a thousands mark, add `thousands: "{grouped[1]}"`.'
-        return cause, f"Correct the cell, or check that the role names this column. {if_missing}"
+        return (
+            cause,
+            f"Correct the cell, or check that the spec names the right column. {if_missing}",
+        )
 
     def _settle(self, at: int, written: Categorical) -> str | None:
         """Find a column's decimal mark, once some cell depends on it."""

@@ -58,7 +58,7 @@ class ColumnComparison:
             shown = listing(filter(None, [self.literal, *seen]), 4)
             raise refusal(
                 f"`{self.operator}` needs the order of `{clip(self.columns[0])}`, which can't be "
-                f"told from {shown}. Text is never compared letter by letter.",
+                f"inferred from {shown}. Text is never compared alphabetically.",
                 f"Name the values to keep, with `==` and `or`. Or: {ORDER_MEND}",
             )
         if self.literal is None or not dates.any_moment(example):
@@ -111,7 +111,7 @@ class ColumnComparison:
     def misfit(self, text: str) -> str:
         """The cause, for a cell that has no place in the order."""
         other = self.columns[-1] if self.literal is None else self.literal
-        return f"`{clip(text)}` can't be put in order with `{clip(other)}`."
+        return f"`{clip(text)}` and `{clip(other)}` have no order, so they can't be compared."
 
 
 def comparison_in(
@@ -136,7 +136,8 @@ def comparison_in(
                 return ColumnComparison(symbol, (left.key,), value, "label")
             if plain_numbers([value]) is not None:
                 raise refusal(
-                    f'`"{clip(value)}"` would be compared letter by letter, not by its size.',
+                    f'`"{clip(value)}"` is in quotes, so it would be compared as text and not as '
+                    "a number.",
                     f"Remove the quotes: `{value}`.",
                 )
             return ColumnComparison(symbol, (left.key,), value, "time")

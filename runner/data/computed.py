@@ -185,7 +185,8 @@ class ColumnReader(CellReader):
             )
         if len(self._underway) >= MAX_DEPTH:
             raise refusal(
-                f"`{clip(name)}` is past the limit of {MAX_DEPTH} columns inside one another.",
+                f"`{clip(name)}` is past the limit of {MAX_DEPTH} computed columns that depend on "
+                "one another in a chain.",
                 "Join some of them into one expression.",
             )
         self._underway.append(name)
@@ -267,7 +268,7 @@ class ColumnReader(CellReader):
         return self.own_fault(raw, at, row) or CellFault(
             row,
             None,
-            f"`{clip(self.header[at])}` comes to `{clip(text)}`, which is not {cell.value}.",
+            f"`{clip(self.header[at])}` evaluates to `{clip(text)}`, which is not {cell.value}.",
             "Change the expression, or leave out such rows with `where`.",
         )
 

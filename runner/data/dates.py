@@ -108,13 +108,13 @@ def convention_of(texts: Sequence[str]) -> Convention:
     for text in texts if len(fitting) > 1 else ():
         if len(ways := sorted({when for each in fitting if (when := moment(text, each))})) > 1:
             raise refusal(
-                f"`{clip(text)}` could be {iso(ways[0])} or {iso(ways[1])}, so the order of "
-                "these dates can't be told.",
+                f"`{clip(text)}` could be {iso(ways[0])} or {iso(ways[1])}, so the order of these "
+                "dates can't be inferred.",
                 ISO_MEND,
             )
     if not fitting:
         raise refusal(
-            "Some dates have the day first and some the month, so their order can't be told.",
+            "Some dates have the day first and some the month, so their order can't be inferred.",
             ISO_MEND,
         )
     return fitting[0]

@@ -193,7 +193,7 @@ class RowExpression:
         else:
             at = next(at for at in places if self.keys[name](texts[at]) is None)
             cause = comparison.misfit(texts[at])
-            mend = "Write the column and the condition in one form."
+            mend = "Write the column's values and the condition in the same format."
         declaration = spelling.declaration([texts[at]])
         return CellFault(row, at, cause, f"{mend} If the cell is missing, write {declaration}.")
 

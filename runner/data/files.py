@@ -140,7 +140,8 @@ class Files:
             ending = Path(path.stem).suffix.lower()
             if ending in (*_WORKBOOKS, *_PARQUET, *READERS):
                 raise refusal(
-                    f"`{name}` is not text, so it can't be read under `.gz`.", "Unpack it."
+                    f"`{name}` is not a text file, and only text files can be read from `.gz`.",
+                    "Unpack it.",
                 )
         if "records" in data and ending != ".json":
             raise data.key("records").refusal(

@@ -62,7 +62,10 @@ class GroupLabels:
         pairs = [(old, node) for old, node in entries if not node.is_mapping]
         for old, node in pairs:
             if not node.text.strip():
-                raise node.refusal(f"`{clip(old)}` has no new label.", "Give it one.")
+                raise node.refusal(
+                    f"`{clip(old)}` has no new label.",
+                    "Give it a new label, or remove it from `labels`.",
+                )
         keys: list[Callable[[str], Any]] = [str] if Spelling(self.data).exact else [likeness, str]
         return {key(old): (old, node.text.strip()) for key in keys for old, node in pairs}
 
@@ -105,4 +108,4 @@ class GroupLabels:
         unused = [old for old in dict.fromkeys(stated) if old not in self._renamed]
         if self.has_label or not unused:
             return []
-        return [f"`labels` renames {listing(unused)}, which no row holds."]
+        return [f"`labels` renames {listing(unused)}, which no row contains."]

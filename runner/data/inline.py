@@ -48,7 +48,9 @@ def inline_table(request: TableRequest, ledger: Ledger) -> DataTable:
             dropped |= gaps
             ledger.lacking.add(key)
     if dropped.all():
-        raise data.refusal("Every row lacks a value, so no rows are left.", "Fill some in.")
+        raise data.refusal(
+            "Every row has a missing value, so no rows are left.", "Fill in the missing values."
+        )
     numbers = {role: np.array(float(default)) for role, default in request.defaults.items()}
     for key, cell in request.cells.items():
         used = ~dropped if nodes[key].is_list else np.ones(1, bool)
@@ -73,8 +75,8 @@ def check_fill(data: Node, name: str, cell: Cell) -> None:
     fill = (node := data["missing"]).number()
     if fill not in (0, 1) if cell is Cell.OUTCOME else cell.misfits(np.array(fill)):
         raise node.refusal(
-            f"`{clip(name)}` lacks a value, which can't count as {node.text}: it must be "
-            f"{cell.value}.",
+            f"`{clip(name)}` has a missing value, which can't be replaced by {node.text}: it must "
+            f"be {cell.value}.",
             "Give another number, or write `missing: drop`.",
         )
 
@@ -124,8 +126,8 @@ def numbers_of(node: Node, role: str, cell: Cell, used: Array | bool = True) -> 
             continue
         if item is node and item.text.isidentifier() and isinstance(item.value, str):
             raise item.refusal(
-                f"`{clip(item.text)}` is not a number, and there is no `file` for it to name "
-                "a column of.",
+                f"`{clip(item.text)}` is not a number, and it can't be a column because there is "
+                "no `file`.",
                 f"Add `file`, or give `{role}` a number or a list.",
             )
         if cell is Cell.COUNT and item.text.endswith("%") and "*" not in item.text:
@@ -148,7 +150,7 @@ def _length(nodes: dict[str, Node]) -> int:
         if length != size:
             raise nodes[key].refusal(
                 f"The lists differ in length: `{first}` has {size:,} and `{key}` {length:,}.",
-                "Give each list one entry a row, or give one number for all rows.",
+                "Give each list one entry for each row, or give one number for all rows.",
             )
     return size
 

@@ -155,11 +155,11 @@ def tables_of(data: Node) -> list[tuple[str | None, Node]]:
     tables: list[tuple[str | None, Node]] = []
     for label, own in data["groups"].items():
         if not label.strip():
-            raise data["groups"].key(label).refusal("This group has no label.", "Give it one.")
+            raise data["groups"].key(label).refusal("This group has no label.", "Give it a label.")
         if not own.is_mapping:
             raise own.refusal(
-                f"The group `{clip(label)}` has no mapping of data.",
-                "Write its roles in braces, as in `A: {successes: 12, trials: 90}`.",
+                f"The group `{clip(label)}` has no data.",
+                "Write its data in braces, as in `A: {successes: 12, trials: 90}`.",
             )
         keys = {**(data.keys or {}), **(own.keys or {})}
         tables.append((label, Node(shared | own.value, "", own.source, own.line, own.column, keys)))

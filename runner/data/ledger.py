@@ -129,6 +129,6 @@ class Ledger:
         rest = lost - sum(self._lost[label] for label in labels[:_MAX_GROUPS_SHOWN])
         counts += f", and {rest:,} in the others" * (len(labels) > _MAX_GROUPS_SHOWN)
         return (
-            f" They fall mostly in one group: {counts}. If a value's being missing has to do with "
-            "what it would have been, the comparison is biased."
+            f" They are mostly in one group: {counts}. If the values are not missing at random, "
+            "the comparison is biased."
         )

@@ -87,7 +87,7 @@ def steps_in_order(texts: Sequence[str], table: Node) -> tuple[list[str | float]
             odd_first = sorted(texts, key=lambda text: bool(key and key(text)))
             raise table["over"].refusal(
                 f"`{clip(table['file'].written())}`, column `{clip(table['over'].text)}`: the "
-                f"order of these values of `over` can't be told: {listing(odd_first, 4)}.",
+                f"order of these values of `over` can't be inferred: {listing(odd_first, 4)}.",
                 ORDER_MEND,
             )
     names = dict(sorted(zip(keys, shown, strict=True)))

@@ -131,8 +131,9 @@ class Outcomes:
         return node.refusal(
             f"An outcome has two values, but besides {known} this one holds {shown}{more}.",
             f"If all of these are failures, write `failure: {self._all_failures()}`. If the rarer "
-            f"ones are not answers, write {self.spelling.declaration(rare)}. Each value may also "
-            "go its own way: into `success`, `failure` or `missing_values`, which all take lists.",
+            f"ones are not answers, write {self.spelling.declaration(rare)}. You can also assign "
+            "each value separately to `success`, `failure` or `missing_values`, which all take "
+            "lists.",
         )
 
 

@@ -66,7 +66,10 @@ class Items:
         first, second = ({name: x[side] for name, x in self.means.items()} for side in sides)
         found = self.total(terms(first, second), files)
         if self.is_averaged:
-            note = f"Each of the {len(self.clusters):,} items has the mean of its rows in a group."
+            note = (
+                f"Within a group, each of the {len(self.clusters):,} items is represented by the "
+                "mean of its rows."
+            )
             reading = replace(found.reading, notes=(*found.reading.notes, note))
             found = replace(found, reading=reading)
         return [self.labels[side] for side in sides], found
@@ -104,8 +107,8 @@ def _read_items(data: Node, layouts: Sequence[Layout], files: Files) -> Items:
     if len(labels) < 2:
         raise paired.refusal(
             f"`paired_by` needs two groups or more, and the data have only {listing(labels)}.",
-            "Check `by` and `where`. For one group with several rows an item, write `unit` in "
-            "place of `paired_by`.",
+            "Check `by` and `where`. For one group with several rows for each item, write `unit` "
+            "in place of `paired_by`.",
         )
     names = rows.labels["paired_by"]
     unit = rows.labels.get("unit", names).codes
@@ -155,9 +158,9 @@ def _counts(
             "Add the missing row to the pair, or leave the item out.",
         )
     if not whole.any():
-        raise refusal("Every pair lacks a value, so no rows are left.", "Check the columns.")
+        raise refusal("Every pair has a missing value, so no rows are left.", "Check the columns.")
     if orphans := int(counts[:, ~whole].sum()):
         ledger.used -= orphans
         ledger.dropped += orphans
-        ledger.notes.append("Where one row of a pair lacked a value, both were dropped.")
+        ledger.notes.append("If one row of a pair had a missing value, both rows were dropped.")
     return counts

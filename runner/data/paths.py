@@ -50,7 +50,7 @@ def _matches(entry: Node, folder: Path) -> list[Path]:
         cause = "is not a file" if os.path.exists(path) else "was not found"
         raise entry.refusal(f"The data file `{clip(written)}` {cause}.", _mend(written, path))
     raise entry.refusal(
-        f"No file matches `{clip(written)}`.", "Give the pattern from the spec's own folder."
+        f"No file matches `{clip(written)}`.", "Write the pattern relative to the spec's folder."
     )
 
 
@@ -64,4 +64,4 @@ def _mend(written: str, path: str) -> str:
         beside = sorted(each for each in os.listdir(parent) if not each.endswith(".yaml"))
         if near := nearest(name, beside):
             return f"Did you mean `{written.removesuffix(name)}{near}`?"
-    return "Give its path from the spec's own folder."
+    return "Write its path relative to the spec's folder."

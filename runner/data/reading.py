@@ -78,8 +78,8 @@ def role_batches(
         if "count" in table:
             if case is None:
                 raise table.key("count").refusal(
-                    "`count` says how many cases a row stands for, so it goes with `outcome` or "
-                    "`value` alone, and not with pairs.",
+                    "`count` is a row's frequency, so it can only be used with `outcome` or "
+                    "`value`, and not with paired data.",
                     "Remove `count`.",
                 )
             cells["count"] = Cell.COUNT

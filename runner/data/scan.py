@@ -38,8 +38,9 @@ def file_batches(request: TableRequest, ledger: Ledger, files: Files) -> Iterato
     if not any(scan.has_used for scan in scans):
         if any(scan.has_dropped for scan in scans):
             raise data["file"].refusal(
-                "Every row lacks a cell in use, so `missing: drop` leaves no rows.",
-                "Check that the roles name the right columns.",
+                "Every row has a missing value in a column that the analysis uses, so `missing: "
+                "drop` leaves no rows.",
+                "Check that `data` names the right columns.",
             )
         said, mend = next(iter(never.items()), ("", "Loosen the condition."))
         raise data["where"].refusal(f"`where` leaves no rows. {said}".strip(), mend)
@@ -119,7 +120,8 @@ class FileScan:
         self.ids = tuple(at for at in ids.values() if at in self.columns and at not in others)
         if not self.columns:
             raise data["file"].refusal(
-                "No role names a column of this file.", "Name its columns, or remove `file`."
+                "`data` does not say which columns of this file to use.",
+                "Name its columns, or remove `file`.",
             )
         for key, at in self.places.items():
             ledger.columns.setdefault(key, reader.header[at])

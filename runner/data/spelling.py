@@ -36,7 +36,8 @@ class Spelling:
         is_number = "missing" in data and type(data["missing"].value) in (int, float)
         self.fill = data["missing"].number() if is_number else None
         self.gap_mend = (
-            "Fill it in, or leave out such rows: `missing` gives only the numbers of roles."
+            "Fill it in, or leave out such rows: a number in `missing` fills in only numeric "
+            "data, not labels or conditions."
             if is_number
             else "Fill it in, or add `missing: drop` to drop such rows."
         )

@@ -39,7 +39,8 @@ def read_categories(data: Node, files: Files) -> Totalled:
         if beside := [key for key in ("category", "count", "file", "over") if key in data]:
             raise data.key(beside[0]).refusal(
                 f"`counts` and `{beside[0]}` can't be given together.",
-                "Give `counts` alone; or `category`, with `count` or one row each.",
+                "Give `counts` alone, or give `category` with either a `count` or one row for "
+                "each observation.",
             )
         labels = replace(counts, value=[counts.key(label) for label in counts.value])
         numbers = replace(counts, value=list(counts.value.values()))
@@ -49,7 +50,8 @@ def read_categories(data: Node, files: Files) -> Totalled:
     if "category" not in data:
         raise data.refusal(
             "These data don't name their categories.",
-            "Give `counts`; or `category`, with `count` or one row each.",
+            "Give `counts`, or give `category` with either a `count` or one row for each "
+            "observation.",
         )
     return _read(data, [_CATEGORIES], "category", files)
 
@@ -143,8 +145,8 @@ def _check_history(over: Node, steps: int, groups: int) -> None:
 def _check_size(node: Node, role: str, cell: Cell, total: float) -> None:
     if cell is Cell.COUNT and total > MAX_COUNT:
         raise node.refusal(
-            f"`{role}` comes to {total:,.0f} in all, past the limit of 1e15 on a count.",
+            f"`{role}` sums to {total:,.0f}, past the limit of 1e15 on a count.",
             "Check the numbers.",
         )
     if total == np.inf:
-        raise node.refusal(f"`{role}` comes to over 1e308 in all.", "Give it in a larger unit.")
+        raise node.refusal(f"`{role}` sums to more than 1e308.", "Give it in a larger unit.")

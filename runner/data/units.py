@@ -171,7 +171,10 @@ def read_units(
             batch = whole.complete()
             group, step = codes_of(batch, "by", groups), codes_of(batch, "over", steps)
             if len(groups.index) > MAX_GROUPS:
-                cause = f"There are over {MAX_GROUPS:,} groups, the limit where rows have units."
+                cause = (
+                    f"There are over {MAX_GROUPS:,} groups, which is the limit for data with a "
+                    "`unit`."
+                )
                 raise data.refusal(cause, "Keep fewer groups with `where`.")
             if weights is not None:
                 used = weights[~whole.dropped] > 0

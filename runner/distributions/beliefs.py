@@ -63,7 +63,9 @@ def _beta_from_mean(given: Mapping[str, float]) -> Beta:
         )
     weight = given["n"] if "n" in given else mean * (1 - mean) / given["sd"] ** 2 - 1
     if weight <= 0:
-        raise refusal("A beta's `n` must be positive.", "Give the number of trials it is worth.")
+        raise refusal(
+            "A beta's `n` must be positive.", "Give the prior's effective sample size, in trials."
+        )
     # Rounding drops binary noise, so that beta(mean=0.2, n=25) is exactly beta(5, 20).
     return Beta(*(float(f"{share * weight:.14g}") for share in (mean, 1 - mean)))
 

@@ -114,7 +114,7 @@ def bind(call: Call, names: Sequence[str], optional: Sequence[str] = ()) -> dict
     bound = dict(zip(names, call.arguments, strict=False))
     for name, value in call.keywords:
         if name not in names or name in bound:
-            fault = "is given twice" if name in bound else "is not an argument that goes here"
+            fault = "is given twice" if name in bound else "is not an argument of this distribution"
             raise refusal(f"`{clip(name)}` {fault} in `{clip(call.source)}`.", usage)
         bound[name] = value
     if missing := [name for name in names if name not in bound and name not in optional]:
@@ -164,7 +164,7 @@ def _truncated(call: Call, known: Known) -> Distribution:
     if cut.proper or math.isinf(cut.high - cut.low):
         return cut
     if cut.low >= cut.high:
-        raise refusal("These bounds leave the prior no room.", "Widen them.")
+        raise refusal("These bounds leave no range of values for the prior.", "Widen them.")
     # Between finite bounds, an improper density has a finite total after all.
     if isinstance(cut, Improper) and not cut.power:
         return continuous.Uniform(cut.low, cut.high)

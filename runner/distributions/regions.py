@@ -195,8 +195,8 @@ def _continuous_region(distribution: Distribution, level: float) -> Region:
     (inner, least), (outer, most) = above(threshold + 10 * _TIE), above(threshold - 10 * _TIE)
     if not least < most:
         raise refusal(
-            "The highest-density region can't be placed: the distribution is too narrow, or too "
-            "widely spread, for a double to resolve.",
+            "The highest-density region can't be computed: the distribution is too narrow, or too "
+            "widely spread, for floating-point precision.",
             "Choose a less extreme prior, or units in which the values are nearer 1.",
         )
     share = (level - least) / (most - least)

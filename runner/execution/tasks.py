@@ -117,7 +117,7 @@ def _unpacked(packed: bytes) -> TaskRunner:
         seen = inputs.digests(inputs.entries)
         if unlike := [name for name in expected | seen if expected.get(name) != seen.get(name)]:
             raise refusal(
-                f"A worker does not see {listing(unlike)} as this process does.",
+                f"A worker's copy of {listing(unlike)} is missing or differs from the one here.",
                 "Give every worker the same data files at the same paths, and run again.",
             )
         runner.session.evidences |= evidences

@@ -142,7 +142,7 @@ def adapt(sampler: Sampler, modes: Modes, budget: float, rng: np.random.Generato
         while cheap and per_batch < needed:
             per_batch *= 2
     if best is None:
-        raise Unresolved("its draws miss the narrow region in which the data are possible")
+        raise Unresolved("the draws miss the narrow region in which the likelihood is above zero")
     return best
 
 

@@ -155,16 +155,21 @@ def _fit_by_sampling(model: Differentiable, request: Request, proper: bool) -> F
             return searched.fit(model, request, proper)
         return sampling.fit(model, request, proper)
     except (Unresolved, LinAlgError) as error:
-        reason = error if isinstance(error, Unresolved) else "it is too thin for doubles to hold"
-    mend = "Give tighter priors, or remove the terms that the data can't tell apart."
+        reason = (
+            error
+            if isinstance(error, Unresolved)
+            else "its covariance matrix is numerically singular"
+        )
+    mend = "Give tighter priors, or remove the terms that the data do not identify."
     if isinstance(reason, SeveralPeaks):
         mend = (
-            "Choose one peak with the priors: make positive a parameter whose sign can flip, and "
-            "put those that can swap roles in order, as in `b: truncate(normal(0, 5), low=a)`."
+            "Use the priors to select one mode: constrain a parameter whose sign can flip to be "
+            "positive, and order any parameters whose labels can switch, as in `b: "
+            "truncate(normal(0, 5), low=a)`."
         )
     if not proper:
         mend = f"With `flat` priors it may be improper, so make them proper first. {mend}"
-    raise refusal(f"The sampler can't vouch for this posterior: {reason}.", mend)
+    raise refusal(f"This posterior can't be sampled reliably: {reason}.", mend)
 
 
 def _fit_numerically(model: Density, request: Request) -> Fit:
@@ -179,9 +184,11 @@ def _fit_numerically(model: Density, request: Request) -> Fit:
             found = METHODS[name].fit(model, request, lambda other: fit(other, request.automatic()))
         except (Unresolved, LinAlgError) as error:
             reason = (
-                error if isinstance(error, Unresolved) else "it is too thin for doubles to hold"
+                error
+                if isinstance(error, Unresolved)
+                else "its covariance matrix is numerically singular"
             )
-            doubts.append(f"`{name}` can't vouch for this posterior: {reason}.")
+            doubts.append(f"`{name}` can't compute this posterior reliably: {reason}.")
             # Where tempering tried and failed, chains that start from one peak are no safer.
             if (
                 isinstance(error, TooCostly)
@@ -191,12 +198,15 @@ def _fit_numerically(model: Density, request: Request) -> Fit:
                 with suppress(SpecError):
                     return _fit_by_sampling(model.differentiable(), request, model.proper)
         else:
-            notes = [f"{doubt} It was sampled instead, with wider errors." for doubt in doubts[:1]]
+            notes = [
+                f"{doubt} It was sampled instead, with larger numerical errors."
+                for doubt in doubts[:1]
+            ]
             return _whole(model, replace(found, notes=(*notes, *found.notes)))
     mend = (
-        "Give tighter priors, or rewrite the model so that the data tell its parameters apart: "
-        "centre predictors, write a group's effect as `mu + tau * z`, and put parameters that can "
-        "swap roles in order."
+        "Give tighter priors, or reparameterise the model so that the data identify its "
+        "parameters: centre the predictors, write group effects in the non-centred form `mu + tau "
+        "* z`, and order any parameters whose labels can switch."
     )
     if not model.proper:
         doubts.append("With `flat` priors, it may be improper.")
@@ -213,7 +223,10 @@ def prior_of(model: Model, found: Fit | None = None) -> Posterior:
     if model.groups and (member := model.groups.member):
         return IndependentGroups(model.groups, lambda index: prior_of(member(index)))
     if not isinstance(model, Density):
-        cause = "The prior of this analysis can't be drawn from, which this question needs."
+        cause = (
+            "This question needs draws from the prior, and the prior of this analysis can't be "
+            "sampled."
+        )
         raise refusal(cause, "Ask for `P(...)` or `odds(...)`.")
     return model.complete_prior(FactorisedPosterior(model.parameters, model.factorised_prior(), {}))
 
@@ -266,7 +279,7 @@ def _fit_groups(groups: Groups, member: Callable[[int], Density], request: Reque
         for note in each.notes
     ]
     if (more := len(notes) - _MAX_NOTES) > 0:
-        notes[_MAX_NOTES:] = [f"So too for {more:,} more groups."]
+        notes[_MAX_NOTES:] = [f"There are {more:,} more such notes on other groups."]
     details = {}
     if "simulations" in fits[0].details:
         simulations = sum(each.details["simulations"] for each in fits)

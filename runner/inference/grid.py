@@ -59,7 +59,10 @@ def fit(model: Density, request: Request, best: Refit) -> Fit:
     for name in axes:
         log_prior += _log_weights(model.prior(name, mesh), name, mesh[name])
     if (total := float(log_sum(log_prior))) == -math.inf:
-        raise refusal("The prior is zero at every point of the grid.", "Move the grid under it.")
+        raise refusal(
+            "The prior is zero at every point of the grid.",
+            "Move the grid to where the prior has mass.",
+        )
     log_prior -= total
     log_joint = np.empty(shape)
     for part, values in _chunks(axes):
@@ -136,7 +139,7 @@ def _log_weights(prior: Distribution, name: str, x: Array) -> Array:
     values, masses = prior.atoms()
     if (astray := values[~np.isin(values, x)]).size:
         raise refusal(
-            f"The prior has a point at {name} = {astray[0]:g}, which is not on the grid.",
+            f"The prior has a point mass at {name} = {astray[0]:g}, which is not on the grid.",
             "Put that value on the grid.",
         )
     shared = logs - log_sum(logs) + math.log1p(-masses.sum())

@@ -303,9 +303,11 @@ def _final_draws(
         # An error falls as the root of the number of draws.
         per_batch = min(most, per_batch * (2 if shortfall < math.sqrt(2) else 4))
     if effective < min(_MIN_ESS, logs.size / 10):
-        raise Unresolved(f"{logs.size:,} weighted draws are worth only {effective:,.0f} equal ones")
+        raise Unresolved(
+            f"the effective sample size is only {effective:,.0f}, from {logs.size:,} draws"
+        )
     if _pareto_index(logs) > _MAX_PARETO_INDEX or excess.max() > _REFUSED_EXCESS:
-        raise Unresolved("a few draws carry so much weight that more would change the answer")
+        raise Unresolved("a few draws dominate the importance weights")
     return sample
 
 

@@ -32,12 +32,12 @@ def integrate_line(
         if math.isinf(panels.log_total):
             raise refusal(
                 "The posterior is improper: prior times likelihood has no finite integral.",
-                "Give a proper prior in place of `flat` or `jeffreys`, or more data.",
+                "Replace `flat` or `jeffreys` with a proper prior, or add more data.",
             )
         if not panels.relative_error < _WORST_ERROR:
             raise refusal(
-                "`quadrature` can't resolve this posterior: it is too narrow or too rough for "
-                "the digits of a double.",
+                "`quadrature` can't resolve this posterior: it is too narrow or too irregular for "
+                "floating-point precision.",
                 "Use a conjugate prior, or rescale the parameter.",
             )
         evidence = Estimate(panels.log_total, panels.relative_error)

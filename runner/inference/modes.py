@@ -144,8 +144,8 @@ def _without_singularities(space: Space, found: Modes, starts: Modes) -> Modes:
         raise refusal(
             "The posterior is improper: the likelihood grows without bound as a scale shrinks to "
             "zero, as it does when observations are all equal or are fitted exactly.",
-            "Give the scale a prior that keeps it from zero, such as `lognormal(0, 1)`, in place "
-            "of one that is `flat` there, or give more data.",
+            "Give the scale a prior that keeps it away from zero, such as `lognormal(0, 1)`, or "
+            "add more data.",
         )
     if others.settled.any():
         return others.take(others.settled)

@@ -43,7 +43,7 @@ def check(model: Density, request: Request) -> None:
     """Refuse a model with too many continuous parameters."""
     if not serves(model):
         raise refusal(
-            f"`quadrature` serves up to {MAX_CONTINUOUS} continuous parameters, and this has "
+            f"`quadrature` handles up to {MAX_CONTINUOUS} continuous parameters, and this has "
             f"{continuous_count(model)}.",
             "Use `method: importance`, or leave `method` out.",
         )

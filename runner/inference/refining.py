@@ -170,7 +170,7 @@ def refine(
         best.step()
     _check_bounded(best.fine)
     if not best.doubt < _WORST:
-        raise Unresolved("finer and finer meshes do not agree")
+        raise Unresolved("the integral does not converge as the integration grid is refined")
     if best.fine.unclaimed() > 1e-6:
         # Climbs that gave up along one arm of a ridge can lay claim to another.
         highest = np.unique(modes.strata, return_index=True)[1]
@@ -178,7 +178,9 @@ def refine(
         kept = kept if kept.size < modes.strata.size else highest
         for found in refine(log_joint, modes.take(kept), order, cost):
             if found.fine.log_total < best.fine.log_total - best.doubt - found.gap:
-                raise Unresolved("its peaks lie along ridges that the meshes can't follow")
+                raise Unresolved(
+                    "its modes lie along ridges that the integration grid can't follow"
+                )
             yield found
         return
     yield best.refined()
@@ -190,4 +192,4 @@ def refine(
 def _check_bounded(mesh: Mesh) -> None:
     far = (np.abs(mesh.reach) >= MAX_REACH) & (mesh.open_ends > _STRAY_MASS)
     if far.any() or max(np.abs(t[t == t]).max(initial=0) for t in mesh.centres) > 1e30:
-        raise Unbounded("its mass does not die away in some direction")
+        raise Unbounded("its density does not fall to zero in some direction")

@@ -82,7 +82,7 @@ def fit_surrogate(
         terms = math.comb(size + degree, degree)
         if terms > min(_MAX_TERMS, 3 * cost):
             break
-        report_progress("Mapping the likelihood")
+        report_progress("Approximating the likelihood")
         more = sample(max(2 * terms + _HELD_OUT - logs.size, _HELD_OUT))
         z, logs = np.concatenate([z, more[0]], axis=1), np.append(logs, more[1])
         rim = np.linalg.norm(z, axis=0) > 0.9

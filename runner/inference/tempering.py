@@ -94,7 +94,7 @@ class _Particles:
         """Raise the power and resample. Return each batch's rise in log evidence."""
         gains = self.likelihood
         if not (gains > -np.inf).reshape(BATCHES, -1).any(axis=1).all():
-            raise Unresolved("nearly all of the prior makes the data impossible")
+            raise Unresolved("the likelihood is zero for nearly all draws from the prior")
         rise, wanted = 1 - self.power, _KEPT * np.count_nonzero(gains > -np.inf)
         while effective_size(rise * gains) < wanted:
             rise *= 0.8
@@ -176,7 +176,7 @@ def _space(model: Density) -> Space:
 
 
 def _unsettled(names: Iterable[str]) -> Unresolved:
-    return Unresolved(f"its separate runs did not settle on {listing(dict.fromkeys(names))}")
+    return Unresolved(f"independent runs disagree on {listing(dict.fromkeys(names))}")
 
 
 def _tempered(particles: _Particles) -> Estimate:
@@ -255,7 +255,9 @@ def fit(model: Density, request: Request, best: Refit) -> Fit:
     if not (
         settled and abs(evidence.value - rough.value) < evidence.error + rough.error < math.inf
     ):
-        raise Unresolved("the estimates of its evidence disagree, so a part of it may be missing")
+        raise Unresolved(
+            "the estimates of the marginal likelihood disagree, so a mode may have been missed"
+        )
     evidence = Estimate(evidence.value, evidence.error + drift)
     batches = np.repeat(np.arange(BATCHES), len(points) // BATCHES)
     draws = WeightedPoints(values, np.zeros(len(points)), batches, independent=True)

@@ -46,7 +46,9 @@ def build(analysis: Analysis, context: Context) -> Model:
     if "grid" in settings:
         mend = "Leave `grid` out. For one category against the rest, use `kind: proportion`."
         problems.add(
-            "Shares must sum to 1, so they have no grid.", mend, settings.key("grid").position
+            "Category probabilities must sum to 1, so they can't be put on a grid.",
+            mend,
+            settings.key("grid").position,
         )
     problems.raise_any()
     seen = (totalled and totalled.totals.labels) or []
@@ -87,7 +89,7 @@ def read_dirichlet(node: Node | None, default: str) -> PriorSpec[Weights]:
             case _:
                 raise refusal(
                     f"`{clip(node.written() if node else written)}` can't be the prior of "
-                    "shares that sum to 1.",
+                    "probabilities that sum to 1.",
                     "Write `dirichlet(1)`, `dirichlet(red=2, blue=1)` or `jeffreys`.",
                 )
         every = weights.values() if isinstance(weights, Mapping) else [weights]
@@ -104,7 +106,7 @@ def by_label(weights: Weights, labels: Sequence[str], function: str) -> Array:
         return np.full(len(labels), weights)
     if missing := [label for label in labels if label not in weights]:
         raise refusal(
-            f"`{function}` gives nothing for {listing(missing)}.", "Name every category in it."
+            f"`{function}` has no value for {listing(missing)}.", "Name every category in it."
         )
     for label in sorted(weights.keys() - set(labels)):
         raise refusal(f"There is no category `{clip(label)}`.", suggest(label, labels))
@@ -270,8 +272,8 @@ class Categories(Multinomial):
 
     def statement(self) -> tuple[str, Sequence[str]]:
         words = (
-            "Each observation falls in one category, independently of the rest, with the "
-            "probabilities `p`, which sum to 1."
+            "The counts are multinomial: each observation falls independently into one category, "
+            "with probabilities `p` that sum to 1."
         )
         return words, ["counts ~ multinomial(total, p)"]
 

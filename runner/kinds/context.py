@@ -65,8 +65,8 @@ class Context:
             return {name: other.marginal(name) for name in other.model.names}
         if groups.member is None:
             raise refusal(
-                f"The groups of `{id}` are not independent, so `posterior({id})` is not one "
-                "distribution for each.",
+                f"The groups of `{id}` are not independent, so `posterior({id})` can't give each "
+                "group a separate prior.",
                 "Give one analysis all the data, with a list under `file`.",
             )
         if self.group is None:

@@ -48,7 +48,8 @@ def build(analysis: Analysis, context: Context) -> Model:
         stated = read_dirichlet(settings.get("prior"), "dirichlet(1)")
         if isinstance(concentration := stated.value, Mapping) or concentration < _MIN_WEIGHT:
             raise settings["prior"].refusal(
-                f"A table's prior has one weight for all its cells, of {_MIN_WEIGHT} or more.",
+                "A table's prior takes one concentration for all cells, which must be "
+                f"{_MIN_WEIGHT} or more.",
                 "Write `dirichlet(1)`, say.",
             )
     with problems.collecting(settings["data"].position):
@@ -198,14 +199,15 @@ class Contingency(Model):
         )
         if question in ("bf", "log_bf") and any(ODDS_RATIO in names_in(x) for x in equalities):
             raise refusal(
-                "One value of `odds_ratio` has no Bayes factor of its own.",
-                "Ask for `bf(associated)`, which is against an odds ratio of 1, or weigh a range.",
+                "There is no Bayes factor for a single value of `odds_ratio`.",
+                "Ask for `bf(associated)`, which tests against an odds ratio of 1, or for the "
+                "Bayes factor of a range.",
             )
         if "independent" in map(_named, events) and math.isnan(self.log_factor):
             raise refusal(
                 f"Under `{self.stated.written}`, independence has no proper prior, and so no "
                 "Bayes factor.",
-                "Use `dirichlet(1)`, or a greater weight.",
+                "Use `dirichlet(1)`, or a greater concentration.",
             )
 
     def sharp_evidence(self, hypothesis: Expr, fit: Fit, refit: Refit) -> Estimate | None:
@@ -225,12 +227,12 @@ class Contingency(Model):
 
     def statement(self) -> tuple[str, Sequence[str]]:
         if self.fixed == "total":
-            words = "Each case falls in one cell, with the probabilities `p`, which sum to 1."
+            words = "The counts are multinomial, with cell probabilities `p` that sum to 1."
             return words, ["counts ~ multinomial(total, p)"]
         each = self.fixed.removesuffix("s")
         words = (
-            f"Each {each}'s total was fixed. Each of its cases falls in one of its cells, with the "
-            f"probabilities `p`, which sum to 1 within the {each}."
+            f"Each {each}'s total was fixed. Its counts are multinomial, with cell probabilities "
+            f"`p` that sum to 1 within the {each}."
         )
         return words, [f"counts[{each}] ~ multinomial(total[{each}], p[{each}])"]
 
@@ -239,7 +241,7 @@ class Contingency(Model):
         data = describe_data({"count": table.counts.sum()}, table.rows_used, table.reading)
         methods = MethodsText(
             text=f"The table was modelled as multinomial with its {self.fixed} fixed. Association "
-            "was weighed against independence by the Bayes factor of Gunel and Dickey (1974).",
+            "was tested against independence with the Bayes factor of Gunel and Dickey (1974).",
             references=[_SOURCE],
         )
         return Description(prior={"p": self.stated.described()}, data=data, methods=methods)

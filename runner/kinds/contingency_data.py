@@ -35,7 +35,8 @@ def read_counts(data: Node, context: Context) -> CountTable:
     elif not all(role in data for role in _ROLES):
         raise data.refusal(
             "These data don't say which row and column each case is in.",
-            "Give `counts`; or `row` and `column`, with `count` or a row for each case.",
+            "Give `counts`, or name the two variables as `row` and `column`. If each line of the "
+            "data stands for several cases, add `count` too.",
         )
     elif "count" not in data and "missing" not in data:
         # A case with no label has no cell to be counted in. The reading's note says how many.
@@ -69,7 +70,7 @@ def read_counts(data: Node, context: Context) -> CountTable:
         weights = weights * count.count("`count`")
     counts = np.bincount(codes[0] * width + codes[1], weights, height * width)
     if counts.sum() > MAX_COUNT:
-        raise data.refusal("The counts come to over 1e15 in all.", "Check the numbers.")
+        raise data.refusal("The counts sum to more than 1e15.", "Check the numbers.")
     names = tuple(data[role].text if in_file else "" for role in _ROLES)
     return CountTable(counts.reshape(height, width), tuple(labels), names, weights.size, reading)
 
@@ -79,7 +80,7 @@ def _as_lists(data: Node) -> Node:
     for key in (key for key in (*_ROLES, "count", "file") if key in data):
         raise data.key(key).refusal(
             f"`counts` and `{key}` can't be given together.",
-            "Give `counts` alone; or `row` and `column`, with `count` or a row for each case.",
+            "Keep either `counts`, or `row` and `column` with any `count`.",
         )
     counts = data["counts"]
     columns = list(dict.fromkeys(column for _, row in counts.items() for column in row.value))

@@ -104,7 +104,7 @@ def _read_reported(data: Node) -> PairedValues:
     r, n = data["r"].number(), data["n"].count("`n`")
     if not abs(r) <= _MAX_R:
         raise data["r"].refusal(
-            f"`r` must lie between -1 and 1, and short of both, not at {clip(data['r'].text)}.",
+            f"`r` must be strictly between -1 and 1, not {clip(data['r'].text)}.",
             "Give the correlation itself, with more digits if it was rounded to 1.",
         )
     _check_size(data["n"], n)
@@ -135,7 +135,7 @@ def _read_pairs(data: Node, context: Context) -> PairedValues:
         units.append(centred / np.linalg.norm(centred))
     if abs(r := float(units[0] @ units[1])) > _MAX_R:
         raise data["y"].refusal(
-            "`x` and `y` lie on one straight line, so their correlation is not in doubt.",
+            "`x` and `y` lie on one straight line, so their correlation is exactly 1 or -1.",
             "Check that they are two measurements, and that neither was computed from the other.",
         )
     return PairedValues(r, values.shape[1], values, names, reading)
@@ -206,8 +206,8 @@ class Correlation(Density):
 
     def statement(self) -> tuple[str, Sequence[str]]:
         words = (
-            "The pairs are independent and bivariate normal, with the correlation `rho`. Their "
-            "means and standard deviations have the reference prior, so only `r` and `n` matter."
+            "The pairs are independent and bivariate normal, with correlation `rho`. Their means "
+            "and standard deviations have the reference prior, so only `r` and `n` matter."
         )
         return words, ["x, y ~ bivariate_normal(means, sds, rho)"]
 

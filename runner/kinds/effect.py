@@ -145,19 +145,20 @@ class Effect(FromData, Density):
     def statement(self) -> tuple[str, Sequence[str]]:
         if self.statistic and self.statistic.unequal:
             words = (
-                "The values of each group are normal with a variance of their own, and `delta` is "
-                "the first mean less the second, over the root of the mean of the two variances. "
-                "`t` is Welch's, and `v1` and `v2` are the samples' variances."
+                "Each group is normally distributed with its own variance. The effect size "
+                "`delta` is the first mean minus the second, divided by the square root of the "
+                "average variance. `t` is Welch's statistic, and `v1` and `v2` are the sample "
+                "variances."
             )
             return words, [
                 "t ~ noncentral_t(df, delta * sqrt((v1 + v2) / 2 / (v1 / n1 + v2 / n2)))"
             ]
         two = self.statistic and len(self.statistic.sizes) == 2
         subject = (
-            "The values of the two groups are normal with one standard deviation, and `delta` is "
-            "the first mean less the second"
+            "Both groups are normally distributed with a common standard deviation, and the "
+            "effect size `delta` is the first mean minus the second"
             if two
-            else "The values are normal, and `delta` is their mean"
+            else "The values are normally distributed, and the effect size `delta` is their mean"
         )
         shape = (
             "n1 + n2 - 2, delta * sqrt(n1 * n2 / (n1 + n2))" if two else "n - 1, delta * sqrt(n)"
@@ -186,6 +187,7 @@ def _methods(welch: bool) -> MethodsText:
         return MethodsText(text=text, references=[_ROUDER_2009])
     text += (
         " Each group had its own variance, so the statistic and its degrees of freedom were those "
-        "of Welch (1947), and the effect's unit was the root of the mean of the two variances."
+        "of Welch (1947), and the effect was standardised by the square root of the average "
+        "variance."
     )
     return MethodsText(text=text, references=[_ROUDER_2009, _WELCH_1947])

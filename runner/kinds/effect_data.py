@@ -75,8 +75,8 @@ def read_effect_data(settings: Node, level: float, context: Context) -> EffectDa
         )
     if statistic.unequal:
         note = (
-            "Each group has its own variance, in Welch's form. The unit of `delta` is the root of "
-            "the mean of the two variances."
+            "Each group has its own variance, as in Welch's t-test. `delta` is standardised by "
+            "the square root of the average variance."
         )
     elif not (cause := contradiction(statistic.samples, level)):
         return found
@@ -87,8 +87,8 @@ def read_effect_data(settings: Node, level: float, context: Context) -> EffectDa
         far = found.totalled.reading.notes[:1] if "far" in found.totalled.totals.sums else ()
         raise settings["data"].refusal(
             " ".join([*far, cause]),
-            "Add `variances: unequal` beside `data` for Welch's form, or `variances: equal` to "
-            "keep one shared variance.",
+            "Add `variances: unequal` beside `data` for Welch's t-test, or `variances: equal` to "
+            "keep the pooled variance.",
         )
     return replace(found, notes=(*found.notes, note))
 
@@ -101,10 +101,17 @@ def _read(settings: Node, context: Context) -> EffectData:
     if reported := [table for _, table in tables_of(data) if "t" in table]:
         if "groups" in data:
             mend = "Write `data: {t: 2.1, n: [14, 41]}`, with both sizes and no `groups`."
-            raise reported[0].key("t").refusal("One `t` compares both groups.", mend)
+            raise (
+                reported[0]
+                .key("t")
+                .refusal(
+                    "A `t` statistic compares two groups, so it can't be given for each group.",
+                    mend,
+                )
+            )
         if unequal:
             raise settings["variances"].refusal(
-                "Welch's form needs each group's standard deviation, which `t` does not give.",
+                "Welch's t-test needs each group's standard deviation, which `t` does not give.",
                 "Give each of `groups` its `mean`, `sd` and `n`, with a `contrast`.",
             )
         return _reported(data, contrast)
@@ -123,8 +130,8 @@ def _read(settings: Node, context: Context) -> EffectData:
         and data["minus"].number()
     ):
         raise data.key("minus").refusal(
-            "`minus` takes the same number from both groups, which leaves their difference as it "
-            "was.",
+            "`minus` subtracts the same number from both groups, which does not change their "
+            "difference.",
             "Remove it. To test against a margin, put `minus` in the first of `groups` alone.",
         )
     others = [label for index, label in enumerate(labels) if index not in chosen]
@@ -215,8 +222,8 @@ def _root_size(sizes: Sequence[float]) -> float:
 def _check_sizes(sizes: Sequence[float]) -> None:
     if min(sizes) < 1 or sum(sizes) <= len(sizes):
         raise refusal(
-            f"With n = {' and '.join(f'{size:g}' for size in sizes)}, there is no spread to "
-            "measure an effect against.",
+            f"With n = {' and '.join(f'{size:g}' for size in sizes)}, there is no standard "
+            "deviation to standardise the effect by.",
             "Give two or more values; for two groups, three or more with one in each.",
         )
 
@@ -246,7 +253,7 @@ def _statistic(
         return replace(_student(difference / sd * _root_size(sizes), sizes), samples=samples)
     if min(sizes) < 2:
         raise refusal(
-            "A group of one value has no variance of its own, which Welch's form needs.",
+            "A group of one value has no sample variance, which Welch's t-test needs.",
             "Give each group two or more values, or write `variances: equal`.",
         )
     variances = sums["squares"] / (sums["n"] - 1)

@@ -43,7 +43,7 @@ def contradiction(samples: Sequence[Mapping[str, Any]], level: float) -> str | N
         f"{each['sd']:.3g} in `{clip(each['label'])}` (n = {each['n']:,.0f})" for each in samples
     )
     return (
-        f"The standard deviation is {first} and {second}. With one shared variance, the interval "
+        f"The standard deviation is {first} and {second}. With a pooled variance, the interval "
         f"for the difference is {max(ratio, 1 / ratio):.1f} times as "
-        f"{'narrow' if ratio > 1 else 'wide'} as with two."
+        f"{'narrow' if ratio > 1 else 'wide'} as with separate variances."
     )

@@ -170,12 +170,13 @@ def _note(totals: Totals, rest: _Rest, counts: Array, differences: bool) -> str:
         f"{'differences' if differences else 'values'}{where} "
         f"{'stands' if counts[at] == 1 else 'stand'} far from the rest{also}: as far as "
         f"{' and '.join(_extremes(totals, rest, at))}, where the rest lie from "
-        f"{rest.least[at]:.6g} to {rest.greatest[at]:.6g}. The results count every one."
+        f"{rest.least[at]:.6g} to {rest.greatest[at]:.6g}. All of them are included in the "
+        "results."
     )
 
 
 def _advice(data: Node, totals: Totals, rest: _Rest, counts: Array, differences: bool) -> str:
-    start = " If a code stands for a missing value there,"
+    start = " If such a value is a code for missing data,"
     if not any("file" in table for _, table in tables_of(data)):
         return f"{start} leave it out."
     if differences:

@@ -77,8 +77,8 @@ def judge(
     if factor >= _MATTERS and chance * tried < _CHANCE:
         raise data.refusal(
             f"The rows are not independent: {rows:,} of them come from {units:,} values of "
-            f"`{clip(name)}`, and those that share one are alike. Allowing for that makes an "
-            f"interval {factor:.1f} times as wide.",
+            f"`{clip(name)}`, and rows with the same value are correlated. Allowing for this "
+            f"clustering makes the interval {factor:.1f} times as wide.",
             f"Add `unit: {yaml_list([name])[1:-1]}` to `data`. Only if the rows truly are "
             "independent, add `unit: row` instead.",
         )

@@ -123,8 +123,8 @@ class Hierarchical(FromData, Density):
             raise refusal(
                 f"`{clip(hypothesis.source)}` has no Bayes factor when groups are drawn from one "
                 "population.",
-                f"Weigh `{self.population[1].name} == 0`, which is that all groups are alike, or a "
-                "range such as `abs(a - b) < 0.01`.",
+                f"Test `{self.population[1].name} == 0`, which says that the groups do not "
+                "differ, or a range such as `abs(a - b) < 0.01`.",
             )
         if (pinned := pinned_value(hypothesis)) is None or fit.log_evidence is None:
             return None

@@ -55,7 +55,9 @@ def _priors(settings: Node) -> tuple[Array, bool]:
     for index, (name, node) in enumerate(hypotheses.items()):
         with problems.collecting(hypotheses.key(name).position):
             if "prior" not in node:
-                mend = "Give every hypothesis one, or none to make them equal."
+                mend = (
+                    "Give every hypothesis a prior, or leave all the priors out to make them equal."
+                )
                 raise refusal(f"`{clip(name)}` has no `prior`.", mend)
             weight = node["prior"].number()
             priors[index] = (
@@ -65,7 +67,8 @@ def _priors(settings: Node) -> tuple[Array, bool]:
     total = math.fsum(priors)
     if not 0 < total < math.inf or (total > 1 + _SUM_SLACK and declared is None):
         raise settings.key("hypotheses").refusal(
-            f"The priors sum to {total:.10g}, which probabilities of rival hypotheses can't.",
+            f"The priors sum to {total:.10g}, but the total for mutually exclusive hypotheses "
+            "must be above 0 and at most 1.",
             "Correct them; or add `exhaustive: true` if they are weights, or `exhaustive: false` "
             "if the hypotheses overlap.",
         )
@@ -124,8 +127,8 @@ class Hypotheses(Model):
         return Choice(self.labels, self.log_priors)
 
     def statement(self) -> tuple[str, Sequence[str]]:
-        words = "At most one of the hypotheses is true"
-        words += ", and one must be." if self.exhaustive else ", and perhaps none is."
+        words = "The hypotheses are mutually exclusive"
+        words += " and exhaustive." if self.exhaustive else ", but not exhaustive."
         if sum(self.likelihoods.observed.values()) > 1:
             words += " Given a hypothesis, the observations are independent."
         return words, ["joint = prior * likelihood", "share = joint / sum(joint)"]

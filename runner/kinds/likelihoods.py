@@ -52,8 +52,8 @@ def read_likelihoods(settings: Node, context: Context) -> Likelihoods:
     problems.raise_any()
     logs, errors = np.transpose(estimates)
     note = (
-        "A likelihood is above 1, which a density may be but a probability can't. "
-        "For a percentage, add `%`."
+        "A likelihood is above 1, which is possible for a density but not for a probability. For "
+        "a percentage, add `%`."
     )
     return Likelihoods(
         np.array(values) if values else np.exp(logs),
@@ -138,8 +138,8 @@ def _evidence(node: Node, first: Node, context: Context) -> Estimate:
     if own.kind != other.kind or own.model.observations() != other.model.observations():
         differ = "kinds" if own.kind != other.kind else "observations"
         raise node.refusal(
-            f"`{node.text}` and `{first.text}` have different {differ}, so their evidences "
-            "can't be compared.",
+            f"`{node.text}` and `{first.text}` have different {differ}, so their marginal "
+            "likelihoods can't be compared.",
             "Compare analyses of the same kind on the same data, with the same groups.",
         )
     for one, rival in ((own.model, other.model), (other.model, own.model)):
@@ -148,8 +148,8 @@ def _evidence(node: Node, first: Node, context: Context) -> Estimate:
     if evidence := own.log_evidence():
         return evidence
     raise refusal(
-        f"`{node.text}` has no evidence to compare: its prior is improper, or its hypotheses "
-        "are not exhaustive.",
+        f"`{node.text}` has no marginal likelihood to compare: its prior is improper, or its "
+        "hypotheses are not exhaustive.",
         "Give it a proper prior.",
         node.position,
     )

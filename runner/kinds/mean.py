@@ -307,7 +307,7 @@ class UnitMean(UnitSample):
 
     plain, quantities, layouts = Mean, Mean.quantities[:1], Mean.layouts
     parameters = ("mu",)
-    meaning = "`mu` is the total of the values over their number, or over the total of `per`"
+    meaning = "`mu` is the sum of the values divided by their number, or by the sum of `per`"
 
     def __init__(self, stated: PriorSpec[Any], totals: Mapping[str, Numbers]) -> None:
         super().__init__(stated, totals)

@@ -95,7 +95,11 @@ class Meta(Hierarchical):
     population = (
         Parameter("mu", label="mean effect", unit="data"),
         Parameter(
-            "tau", support=POSITIVE, label="spread between studies", unit="data", role="secondary"
+            "tau",
+            support=POSITIVE,
+            label="between-study standard deviation",
+            unit="data",
+            role="secondary",
         ),
         Parameter("theta_new", label="effect in a new study", unit="data", role="secondary"),
     )
@@ -150,8 +154,8 @@ class Meta(Hierarchical):
         tau = self.priors["tau"].value
         if not tau.proper and self.studies.count < (least := 2 + self.studies.flat):
             raise refusal(
-                f"The posterior is improper: under a flat prior on `tau`, it takes {least} studies "
-                "or more to bound it.",
+                f"The posterior is improper: under a flat prior on `tau`, at least {least} "
+                "studies are needed.",
                 "Give `tau` a proper prior, such as `halfnormal(0.5)`.",
             )
         return None
@@ -202,7 +206,8 @@ class Meta(Hierarchical):
 
     def statement(self) -> tuple[str, Sequence[str]]:
         return (
-            "Each study estimates its own effect `theta`, with a known standard error. The effects "
-            "are normal about `mu` with the standard deviation `tau`, and `theta_new` is one more.",
+            "Each study estimates its own true effect `theta`, with a known standard error. The "
+            "true effects are normally distributed with mean `mu` and standard deviation `tau`, "
+            "and `theta_new` is the effect in a new study.",
             ["estimate ~ normal(theta, se)", "theta ~ normal(mu, tau)"],
         )

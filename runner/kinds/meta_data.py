@@ -33,7 +33,8 @@ _ESTIMATES = Layout(
         ),
         RowRule(
             lambda row: np.abs(row["estimate"]) < 1e11 * row["se"],
-            "The standard error {se} is lost in the rounding of its estimate, {estimate}.",
+            "The standard error {se} is smaller than the rounding error of its estimate, "
+            "{estimate}.",
             "Subtract a round number from every estimate.",
         ),
     ),
@@ -117,7 +118,10 @@ def _check_measure(settings: Node) -> None:
         given = {key for key in table.value if key.startswith(_ARMS)}
         fitting = [name for name, layout in _BY_MEASURE.items() if given <= layout.roles.keys()]
         if given and not fitting:
-            raise table.refusal("These data mix counts of events with means.", "Give one kind.")
+            raise table.refusal(
+                "These data mix counts of events with means.",
+                "Give either counts or means for all the studies.",
+            )
         if given and settings.text_of("measure") not in fitting:
             raise (settings.get("measure") or table).refusal(
                 "These data need a `measure` that can be computed from them.",
@@ -143,9 +147,10 @@ def read_studies(settings: Node, context: Context) -> Totalled:
         )
     if corrected := [labels[at] for at in np.flatnonzero(totalled.totals.sums["corrected"])]:
         note = (
-            f"In {listing(corrected, 5)}, an arm has no events or nothing else, so 0.5 was added "
-            "to each of the study's four cells. If events are rare in most studies, that and the "
-            "normal approximation bias the result: use a binomial `regression` instead."
+            f"In {listing(corrected, 5)}, an arm has no events or only events, so a continuity "
+            "correction of 0.5 was added to each of the study's four cells. If events are rare in "
+            "most studies, this correction and the normal approximation bias the result: use a "
+            "binomial `regression` instead."
         )
         reading = replace(totalled.reading, notes=(*totalled.reading.notes, note))
         return replace(totalled, reading=reading)

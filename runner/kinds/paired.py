@@ -53,7 +53,9 @@ def build(analysis: Analysis, context: Context) -> Model | None:
         stated = read_dirichlet(settings.get("prior"), "dirichlet(0.5)")
         weights = by_label(stated.value, PAIRS, "dirichlet")
     if "grid" in settings:
-        cause = "Pairs have four shares that sum to 1, so they have no grid."
+        cause = (
+            "Paired outcomes have four probabilities that sum to 1, so they can't be put on a grid."
+        )
         problems.add(cause, "Leave `grid` out.", settings.key("grid").position)
     problems.raise_any()
     labels, totalled = items.pairs(None, _pair, context.files)
@@ -124,7 +126,7 @@ class Paired(Multinomial):
         words = (
             "Each item succeeds in both groups, in only the first, in only the second or in "
             "neither, with the probabilities `pairs`, independently of the other items. A group's "
-            "`p` is the sum of the two in which it succeeds."
+            "`p` is the sum of the two probabilities in which that group succeeds."
         )
         return words, [f"{', '.join(PAIRS)} ~ multinomial(items, pairs)"]
 
@@ -137,9 +139,10 @@ class Paired(Multinomial):
     def sharp_evidence(self, hypothesis: Expr, fit: Fit, refit: Refit) -> Estimate | None:
         if tied_names(hypothesis):
             raise refusal(
-                f"`{clip(hypothesis.source)}` has no Bayes factor on paired data: there is no one "
-                "prior for the two groups to share.",
-                "Ask for `P(p[B] > p[A])`, or weigh a range such as `abs(p[B] - p[A]) < 0.01`.",
+                f"`{clip(hypothesis.source)}` has no Bayes factor on paired data: there is no "
+                "single prior for the two groups to share.",
+                "Ask for `P(p[B] > p[A])`, or for the Bayes factor of a range such as `abs(p[B] - "
+                "p[A]) < 0.01`.",
             )
         return None
 

@@ -98,8 +98,9 @@ class Pooled(Hierarchical):
     def log_density_of(self, name: str, x: float, values: Values) -> Numbers:
         if self.priors["rho"].value.log_mass(0.0) > -math.inf:
             raise refusal(
-                f"A single value of `{clip(name)}` can't be weighed where `rho` may be exactly 0.",
-                "Weigh a narrow range instead, or a value of `mu`.",
+                f"There is no Bayes factor for a single value of `{clip(name)}` when `rho` may be "
+                "exactly 0.",
+                "Test a narrow range instead, or a value of `mu`.",
             )
         index = self.index_of(name, "p_new")
         return self.counts.conditional(values, index).log_density(x)
@@ -147,9 +148,9 @@ class Pooled(Hierarchical):
 
     def statement(self) -> tuple[str, Sequence[str]]:
         return (
-            "Each group's trials succeed independently with its own probability `p`. These come "
-            "from one beta, with the mean `mu` and the correlation `rho` between two trials of a "
-            "group, and `p_new` is one more.",
+            "The model is beta-binomial. Each group has its own probability of success `p`, drawn "
+            "from a beta distribution with mean `mu` and intra-class correlation `rho`. `p_new` "
+            "is the probability in a new group.",
             [
                 "successes ~ binomial(trials, p)",
                 "p ~ beta(mu * (1 - rho) / rho, (1 - mu) * (1 - rho) / rho)",

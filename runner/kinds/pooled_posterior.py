@@ -64,8 +64,8 @@ class PooledPosterior(Hierarchy):
     def _of_base(self, name: str) -> Distribution:
         if (marginal := self.base.marginal(name)) is None:
             raise refusal(
-                f"The posterior of `{name}` is too rough to average the groups over, as it is "
-                "when much of it lies within rounding of 1.",
+                f"The posterior of `{name}` is too irregular to integrate over, as happens when "
+                "much of its mass is within rounding error of 1.",
                 f"Give `{name}` a prior with less weight at the ends, such as a beta with both "
                 "shapes 0.5 or more.",
             )

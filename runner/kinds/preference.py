@@ -72,8 +72,8 @@ def build(analysis: Analysis, context: Context) -> Model:
         prior = read_prior(node, "normal(0, 2)", "strength", REAL, context, "preference")
         if node and (prior.value.has_atoms or not prior.value.proper):
             raise node.refusal(
-                "Votes tell only the differences between strengths, so their prior must be a "
-                "proper distribution with a density.",
+                "Votes identify only the differences between strengths, so the prior must be "
+                "proper and continuous.",
                 "Write `normal(0, 2)`, or a wider one such as `normal(0, 10)`.",
             )
     with problems.collecting(settings["data"].position):
@@ -117,7 +117,8 @@ def read_votes(data: Node, files: Files) -> Votes:
     notes = []
     if own := float(np.trace(wins)):
         notes.append(
-            f"Left out, as between an item and itself: {own:,.0f} of the {wins.sum():,.0f} votes."
+            f"{own:,.0f} of the {wins.sum():,.0f} votes compared an item with itself, and were "
+            "left out."
         )
         np.fill_diagonal(wins, 0)
     pairs = np.count_nonzero(wins + wins.T) // 2
@@ -125,8 +126,8 @@ def read_votes(data: Node, files: Files) -> Votes:
         raise data.refusal("No vote is between two different items.", "Check `first` and `second`.")
     if pairs * len(items) > MAX_CELLS:
         raise data.refusal(
-            f"{len(items):,} items met in {pairs:,} pairs, whose product is past the limit of "
-            f"{MAX_CELLS:,}.",
+            f"There are {len(items):,} items and {pairs:,} distinct pairs of them. Items times "
+            f"pairs is past the limit of {MAX_CELLS:,}.",
             "Keep fewer items with `where`.",
         )
     notes += _unlinked(items, wins)
@@ -136,7 +137,7 @@ def read_votes(data: Node, files: Files) -> Votes:
 def _check_items(data: Node, items: list[str]) -> None:
     for item in items:
         if item.casefold() == _TIE:
-            cause = f"An item is called `{item}`, so its wins can't be told from ties."
+            cause = f"An item is called `{item}`, so its wins can't be distinguished from ties."
             raise data.refusal(cause, "Give it another label.")
     if not Spelling(data).exact and (pair := twins(items)):
         raise data.refusal(
@@ -153,8 +154,8 @@ def _unlinked(items: list[str], wins: Array) -> list[str]:
         linked |= fresh
     apart = [item for item, is_linked in zip(items, linked, strict=True) if not is_linked]
     note = (
-        f"No chain of votes links {listing(apart, 5)} to `{clip(items[linked.argmax()])}`, so only "
-        "the prior says how they rank against it."
+        f"No chain of votes links {listing(apart, 5)} to `{clip(items[linked.argmax()])}`, so "
+        "their ranks relative to it depend only on the prior."
     )
     return [note] if apart else []
 
@@ -197,8 +198,8 @@ class Preference(Model):
 
     def statement(self) -> tuple[str, Sequence[str]]:
         words = (
-            "Votes are independent, and a tie is half a win for each item. Each `strength` is in "
-            "log odds, and is reported less the mean of them all."
+            "Votes are independent, and a tie is half a win for each item. Each `strength` is on "
+            "the log-odds scale, and is centred so that the mean strength is 0."
         )
         return words, ["wins[i, j] ~ binomial(votes[i, j], logistic(strength[i] - strength[j]))"]
 

@@ -108,7 +108,7 @@ class Proportion(Counted):
         return read_prior(node, "beta(1, 1)", "p", cls.range, context, "proportion", named)
 
     def statement(self) -> tuple[str, Sequence[str]]:
-        words = "Each trial succeeds with the same probability `p`, independently of the rest."
+        words = "The trials are independent, each with the same probability of success `p`."
         return words, ["successes ~ binomial(trials, p)"]
 
     def is_vague(self) -> bool:
@@ -147,5 +147,5 @@ class UnitProportion(UnitCount):
 
     plain, quantities, layouts = Proportion, Proportion.quantities, Proportion.layouts
     parameters = ("p",)
-    meaning = "`p` is the total of successes over the total of trials"
+    meaning = "`p` is the total number of successes divided by the total number of trials"
     bounded = True

@@ -56,7 +56,7 @@ def build(analysis: Analysis, context: Context) -> Model:
     if not 0 < at < 1:
         raise settings["at"].refusal(
             f"`at: {clip(settings['at'].text)}` is not between 0 and 1.",
-            "Write a share, such as `0.95` or `95%`.",
+            "Write a probability, such as `0.95` or `95%`.",
         )
     totalled, rows, about = _read(data, context.files)
     labels = totalled.totals.labels
@@ -107,8 +107,9 @@ def _refuse_too_few(model: Quantile, data: Node, level: float) -> None:
 
     if (few := model.df < 1).any():
         raise data.refusal(
-            f"There are too few units{which(few)} to show how much units vary.",
-            "Give each group two units or more. Check that `unit` names what was sampled.",
+            f"There are too few units{which(few)} to estimate the variance between units.",
+            "Give each group two units or more. Check that `unit` names the sampling unit, such "
+            "as the user.",
         )
     if (few := model.sizes < needed).any():
         raise data.refusal(
@@ -213,12 +214,11 @@ class Quantile(FromData):
 
     def statement(self) -> tuple[str, Sequence[str]]:
         words = (
-            f"`q` is the value that {100 * self.at:g}% of the population do not exceed. No "
-            "distribution is assumed: the observed values have unknown weights, as in the Bayesian "
-            "bootstrap."
+            f"`q` is the {100 * self.at:g}% quantile of the population. No distribution is "
+            "assumed: the observed values have unknown weights, as in the Bayesian bootstrap."
         )
         if (self.df < _KNOWN_DF).any():
-            words += " The units are independent, and the rows of one unit need not be."
+            words += " Units are independent, but rows within a unit may be correlated."
         return words, ["value ~ categorical(weights)", f"q = quantile(weights, {self.at:g})"]
 
     def observations(self) -> Hashable:
@@ -232,7 +232,8 @@ class Quantile(FromData):
         if (self.df < _KNOWN_DF).any():
             text += (
                 " To allow for rows that share a unit, the counts were divided by a jackknife "
-                "estimate of the design effect, with the tails of Student's t."
+                "estimate of the design effect, with a Student's t correction for the number of "
+                "units."
             )
         return Description(
             prior={"weights": prior},

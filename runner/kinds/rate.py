@@ -49,7 +49,7 @@ class Rate(Counted):
                 RowRule(
                     lambda row: (row["exposure"] > 0) | (row["events"] == 0),
                     "There are {events} events in an exposure of 0.",
-                    "Give the positive exposure in which they came.",
+                    "Give the exposure in which they occurred, which must be above 0.",
                 ),
             ),
         ),
@@ -61,7 +61,10 @@ class Rate(Counted):
         return read_prior(node, "jeffreys", "rate", cls.range, context, "rate", named)
 
     def statement(self) -> tuple[str, Sequence[str]]:
-        words = "Events come independently, at the same `rate` in each unit of exposure."
+        words = (
+            "The counts are Poisson: events occur independently, at a constant `rate` per unit of "
+            "exposure."
+        )
         return words, ["events ~ poisson(rate * exposure)"]
 
     def beside_vague(self) -> Mapping[str, Distribution]:
@@ -114,4 +117,4 @@ class UnitRate(UnitCount):
 
     plain, quantities, layouts = Rate, Rate.quantities, Rate.layouts
     parameters = ("rate",)
-    meaning = "`rate` is the total of events over the total of exposure"
+    meaning = "`rate` is the total number of events divided by the total exposure"

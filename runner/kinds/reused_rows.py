@@ -158,7 +158,7 @@ def _mend(own: _ObservedRows, other: str, where: str, names: Sequence[str], file
 
 
 def _counted_twice(id: str, other: str, what: str, mend: str, position: Position) -> SpecError:
-    reader = f"`{id}`" if other == id else f"`{other}`, which `{id}` rests on,"
+    reader = f"`{id}`" if other == id else f"`{other}`, which `{id}` depends on,"
     return refusal(
         f"This analysis and {reader} read {what}, so `posterior({id})` would count them twice.",
         f"{mend}; or, to count them once, give this analysis the prior that `{other}` has.",

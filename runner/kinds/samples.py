@@ -229,9 +229,9 @@ def needs_label(size: float, label: str | None, labels: Sequence[str], word: str
 def no_tie(hypothesis: Expr) -> SpecError:
     """Return the refusal of a Bayes factor for equal groups, whose rows are not independent."""
     return refusal(
-        f"`{clip(hypothesis.source)}` has no Bayes factor where the spread is estimated from "
-        "units, since the groups' rows can't be pooled into one sample.",
-        "Ask which is greater with `P(...)`, or weigh a range such as `abs(a - b) < 0.01`.",
+        f"`{clip(hypothesis.source)}` has no Bayes factor when the data have a `unit`, because "
+        "the groups' rows can't be pooled into one sample.",
+        "Ask which is greater with `P(...)`, or test a range such as `abs(a - b) < 0.01`.",
     )
 
 
@@ -267,7 +267,7 @@ class Grouped(FromData):
 
     def statement(self) -> tuple[str, Sequence[str]]:
         words, lines = self.member(0).statement()
-        return f"{words} Each group has its own, and tells nothing of the others.", lines
+        return f"{words} Each group has its own parameters, with no pooling between groups.", lines
 
     def count(self, group: int | None) -> Count | None:
         return None if group is None else count_of(self.member(group), None)
@@ -348,9 +348,9 @@ class Grouped(FromData):
             return None
         if None not in self.priors or len(self.kind.quantities) > 1:
             raise refusal(
-                f"`{clip(hypothesis.source)}` means one shared proportion or rate under the one "
-                "`prior`, which this analysis does not have.",
-                "Give all groups one prior, or weigh a range such as `abs(a - b) < 0.01`.",
+                f"`{clip(hypothesis.source)}` means that the groups share one proportion or rate, "
+                "which needs a single `prior` for all groups.",
+                "Give all groups one prior, or test a range such as `abs(a - b) < 0.01`.",
             )
         if "variance" in self.sums:
             raise no_tie(hypothesis)

@@ -80,9 +80,9 @@ class UnitSample(Sample):
         estimate, variance, df = (self.totals[name] for name in self.sufficient)
         if np.any(few := ~(np.asarray(df) >= 1) | ~np.isfinite(estimate + variance)):
             raise refusal(
-                f"There are too few units{self.which(few)} to show how much units vary.",
+                f"There are too few units{self.which(few)} to estimate the variance between units.",
                 "Give each group two units or more, and one more for each column of `adjust_for`. "
-                "Check that `unit` names what was sampled, and not the group.",
+                "Check that `unit` names the sampling unit, such as the user, and not the group.",
             )
         if np.any(alike := np.asarray(variance) <= 0):
             raise refusal(
@@ -106,8 +106,8 @@ class UnitSample(Sample):
 
     def statement(self) -> tuple[str, Sequence[str]]:
         words = (
-            f"{self.meaning}. The units are independent, and the rows of one unit need not be. The "
-            "standard error is the jackknife's over units."
+            f"{self.meaning}. Units are independent, but rows within a unit may be correlated. "
+            "The standard error is cluster-robust, from a leave-one-unit-out jackknife."
         )
         shape = " (on the scale of the deviance)" * self.counts
         line = f"estimate ~ student_t(units - 1, {self.parameters[0]}, standard_error){shape}"
@@ -273,7 +273,7 @@ class LinkedGroups(FromData, Density):
 
     def statement(self) -> tuple[str, Sequence[str]]:
         words, lines = self.apart.member(0).statement()
-        return f"{words} A unit that is in two groups pairs them.", lines
+        return f"{words} Groups that share units are compared as paired data.", lines
 
     def observations(self) -> Hashable:
         return self.apart.observations(), self.correlation.tobytes()

@@ -169,7 +169,7 @@ def _read(
     groups, steps = len(rows.totals.rows), [each for _, each in rows.history] or [rows.totals]
     if len(steps) * len(entries.unit) > _MAX_HISTORY:
         raise table["over"].refusal(
-            f"`over` has {len(steps):,} values, which is too many to follow for so many units.",
+            f"`over` has {len(steps):,} values, which is too many steps for so many units.",
             "Use a coarser column, such as the day or the week.",
         )
     sized = bool({"per", "exposure", "trials", "failures"} & table.value.keys())
@@ -245,18 +245,19 @@ def check_reduction(table: Node, allowed: Sequence[str]) -> None:
     if "paired_by" in table:
         raise table.key("reduce").refusal(
             "`paired_by` averages each item's rows, so it can't go with `reduce`.",
-            "Write `unit` in place of `paired_by`: a unit that is in two groups pairs them.",
+            "Write `unit` in place of `paired_by`: groups that share units are then compared as "
+            "paired data.",
         )
     if "unit" not in table or table.text_of("unit") == "row":
         raise table.key("reduce").refusal(
-            "`reduce` makes one row of each unit's rows, and no column names the unit.",
+            "`reduce` combines each unit's rows into one, but no column identifies the unit.",
             "Add `unit` with that column, as in `unit: user_id`.",
         )
     if table.text_of("reduce") not in allowed:
         raise table["reduce"].refusal(
-            f"`reduce: {clip(table.text_of('reduce'))}` gives no row of this kind of data.",
-            f"Choose from {listing(allowed)}; or remove `reduce`, for a total over a total. To "
-            "count each unit's successes, use `kind: mean` with `reduce: sum`.",
+            f"`reduce: {clip(table.text_of('reduce'))}` can't be used with this kind of data.",
+            f"Choose from {listing(allowed)}; or remove `reduce`, for a ratio of totals. To count "
+            "each unit's successes, use `kind: mean` with `reduce: sum`.",
         )
 
 

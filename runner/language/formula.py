@@ -26,14 +26,14 @@ _BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, ":": 3, "^": 4, "**": 4}
 _TERM_MEND = "Join terms with `+`, and put backticks round a column whose name is not one word."
 _MENDS = {
     ".": "Name each column: a formula has no `.` for all the others.",
-    "|": "Put a group term in brackets, as in `y ~ x + (1 | subject)`. Give `trials`, `se` or "
-    "`event` in `data`.",
+    "|": "Put a random-effects term in brackets, as in `y ~ x + (1 | subject)`. Give `trials`, "
+    "`se` or `event` in `data`.",
     "`": "Close the backtick, with a column's name inside.",
     '"': "Put backticks, not quotes, round a column's name.",
     "~": "Write one `~`, with the response before it: `y ~ x`.",
     "=": "Write `~` between the response and the terms: `y ~ x`.",
     ")": "Match each `)` with a `(`.",
-    "%": "Write `a/b` for `b` within `a`.",
+    "%": "Write `a/b` for `b` nested in `a`.",
 }
 
 
@@ -228,7 +228,9 @@ class _FormulaParser(TokenCursor):
         intercept, start = varying.intercept is not False, self.index
         groups = self.in_order(self.plain(self.sum(0)))
         if not groups or not (terms or intercept):
-            raise refusal("A group term of this formula is empty.", "Write it as `(1 | group)`.")
+            raise refusal(
+                "A random-effects term of this formula is empty.", "Write it as `(1 | group)`."
+            )
         # A group is named in the order that it is written, whatever came before it.
         written = [each.text.replace("`", "") for each in self.tokens[start : self.index]]
         places = {name: place for place, name in reversed(list(enumerate(written)))}
@@ -247,7 +249,7 @@ class _FormulaParser(TokenCursor):
             what = "A group term" if part.groups else "An offset" if part.offsets else "`0` or `1`"
             raise refusal(
                 f"{what} can only be added to the formula `{clip(self.source.strip())}`: it can't "
-                "be part of an interaction or of a group.",
+                "be part of an interaction or of a random-effects term.",
                 "Join it to the other terms with `+`, as in `y ~ a * b + (1 + a | group)`.",
             )
         return part.terms

@@ -18,7 +18,7 @@ _FROM_R = {
     "cbind": "Make the successes the response, with `family: binomial` and `trials` in `data`.",
     "Surv": "Make the time the response, with `family: weibull` and `event` in `data`.",
     "poly": "Write the powers out, as in `x + I(x^2)`.",
-    "relevel": "Give the order in `levels`, with the base level first.",
+    "relevel": "Give the order in `levels`, with the reference level first.",
     **dict.fromkeys(("as.factor", "C", "ordered"), "Write `factor(...)`."),
 }
 

@@ -78,7 +78,7 @@ class TokenCursor:
         token, whole = self.next, clip(self.source.strip())
         if token.kind == "end":
             return refusal(f"`{whole}` ends too soon." if whole else "This is empty.", mend)
-        cause = f"`{clip(token.text)}` can't stand at character {token.start + 1} of `{whole}`."
+        cause = f"`{clip(token.text)}` is unexpected at character {token.start + 1} of `{whole}`."
         return refusal(cause, self.mends.get(token.text, mend))
 
     def too_long(self) -> SpecError:

@@ -124,14 +124,15 @@ def _notes(design: PlanDesign, found: Enumerated) -> list[str]:
     notes = []
     if (doubt := found.doubts.max()) > _MIN_NOTED_DOUBT:
         notes.append(
-            f"Outcomes with a probability of up to {doubt:.2g} are too close to call. They count "
-            "as not meeting the rule, as in `expect`, and are part of the stated error. A slightly "
-            "different threshold would settle them."
+            f"Some outcomes, with a total probability of up to {doubt:.2g}, are within numerical "
+            "error of the rule's threshold. They count as not meeting the rule, as in `expect`, "
+            "and are included in the stated error. A slightly different threshold would avoid "
+            "this."
         )
     for name, curve, errors in zip(design.truths, found.probabilities, found.errors, strict=True):
         if _enough(design, curve - errors) != _enough(design, curve + errors):
             notes.append(
-                f"Under `{clip(name)}`, a probability is within its error of the power, so the "
-                "size that is enough is uncertain."
+                f"Under `{clip(name)}`, the power at one sample size is within numerical error of "
+                "the target, so the required sample size is uncertain."
             )
     return notes

@@ -61,9 +61,9 @@ class OutcomeEvaluator:
         if self.spent > 2 * MAX_EFFORT:
             raise refusal(
                 f"`{clip(tree.source)}` is past the limit on outcomes that must be analysed one "
-                "by one: very many are within rounding of its threshold, or have an awkward "
-                "posterior.",
-                "Use fewer or smaller sizes, or a threshold that is not so near 0 or 1.",
+                "by one: very many are within rounding of its threshold, or have a posterior that "
+                "is hard to compute.",
+                "Use fewer or smaller sample sizes, or a threshold that is not so near 0 or 1.",
             )
         try:
             evaluator = self._evaluator(size, successes)

@@ -78,7 +78,7 @@ def read_design(settings: Node, context: Context) -> PlanDesign:
     with problems.collecting():
         sizes = _sizes(settings["trials"])
     if (count := len(settings["truths"].value)) > MAX_TRUTHS:
-        cause = f"There are {count:,} truths, past the limit of {MAX_TRUTHS}."
+        cause = f"`truths` has {count:,} scenarios, past the limit of {MAX_TRUTHS}."
         raise settings.key("truths").refusal(cause, "List fewer, or average over a distribution.")
     for name, each in settings["truths"].items():
         with problems.collecting():
@@ -111,7 +111,9 @@ def _by_group(node: Node, labels: list[str]) -> list[tuple[str | None, Node | No
             cause = f"There is no group `{clip(label)}`."
             raise node.key(label).refusal(cause, suggest(label, labels))
     if missing := [label for label in labels if label not in node]:
-        raise node.refusal(f"This has nothing for {listing(missing)}.", "Give both groups one.")
+        raise node.refusal(
+            f"There is no value for {listing(missing)}.", "Give a value for both groups."
+        )
     return [(label, node[label]) for label in labels]
 
 
@@ -149,7 +151,8 @@ def _truth(node: Node, labels: list[str], context: Context) -> Truth:
         each = ", ".join(f'{quoted(label)}: "{written}"' for label in labels)
         raise node.refusal(
             f"`{clip(written)}` does not say whether the two groups share one value.",
-            f"Give each its own, drawn independently: `{{{clip(each, 200)}}}`.",
+            "Give each group its own distribution, to be drawn independently: "
+            f"`{{{clip(each, 200)}}}`.",
         )
     return Truth((truth,) * (len(labels) or 1), dict.fromkeys(labels, written) or written)
 

@@ -103,16 +103,20 @@ class Enumeration:
         widest = max(len(each) for arms in self.windows for arm in arms for each in arm)
         if max(rows, 4 * widest) > share * MAX_ROWS or listing > share * MAX_EFFORT:
             raise refusal(
-                "These sizes and truths are past the limit on the counts that a plan can list "
-                f"({MAX_ROWS // 4:,} at one size, and about {MAX_ROWS:,} in all).",
-                "Use fewer or smaller sizes, or narrower truths.",
+                "These sample sizes and scenarios are past the limit on the outcomes that a plan "
+                f"can enumerate ({MAX_ROWS // 4:,} at one size, and about {MAX_ROWS:,} in all).",
+                "Use fewer or smaller sample sizes, or narrower distributions in `truths`.",
             )
         needs = [(evaluator, *_needs(evaluator, boxes)) for evaluator in self.evaluators]
         if (effort := sum(each[2] for each in needs)) > share * MAX_EFFORT:
             evaluator, visits, _ = max(needs, key=lambda each: each[2])
             limit = float(f"{visits * MAX_EFFORT / effort:.2g}")
             one_way = evaluator.monotonicity.monotone
-            why = "" if one_way else " can't be shown to move one way with the successes, so it"
+            why = (
+                ""
+                if one_way
+                else " can't be shown to be monotone in the number of successes, so it"
+            )
             raise refusal(
                 f"`{clip(evaluator.clause.source)}`{why} must be tried on {visits:,.0f} outcomes, "
                 f"past the limit of {limit:,.0f} for this rule.",

@@ -217,7 +217,7 @@ class Hierarchy(Posterior):
             if level == LEVELS - 1 and not (done := (gaps <= _WORST).all(axis=0)).all():
                 raise refusal(
                     f"The posterior of `{list(self.members)[fine.members[~done][0]]}` can't be "
-                    "computed reliably: it has detail on too many scales.",
+                    "computed reliably: its density varies over too many orders of magnitude.",
                     "Give a prior that keeps the spread between groups away from its extremes, or "
                     "leave out `grid`.",
                 )
@@ -269,8 +269,9 @@ class Hierarchy(Posterior):
             if len(self.groups.labels) <= _MAX_WITH_ATOMS:
                 return None
             raise refusal(
-                "Where the population may be a single point, each group's posterior has "
-                f"atoms, and these are summarised up to the limit of {_MAX_WITH_ATOMS} groups.",
+                "This prior allows no variation between groups, so each group's posterior has "
+                "point masses. Such posteriors are summarised only up to the limit of "
+                f"{_MAX_WITH_ATOMS} groups.",
                 "Keep the ends of the range out of `grid` and of any `point`, or leave these out.",
             )
         totals = np.column_stack(list(self.groups.totals.values()))

@@ -35,7 +35,8 @@ def log_ratio(first: Estimate, second: Estimate, what: str) -> Estimate:
     if first.value == second.value == -math.inf:
         raise refusal(
             f"Both sides of `{clip(what)}` have probability 0, so it has no value.",
-            "Compare conditions that are possible. For a point such as `p == 0.5`, use `bf`.",
+            "Compare conditions that are possible. For a point hypothesis such as `p == 0.5`, use "
+            "`bf`.",
         )
     value = first.value - second.value
     if not math.isfinite(value):
@@ -125,5 +126,5 @@ class BayesFactors:
 def _no_prior_mass(event: Expr) -> SpecError:
     return refusal(
         f"The prior gives `{clip(event.source)}` no probability, so it has no Bayes factor.",
-        "Name a range that the prior allows, or a point as `parameter == value`.",
+        "Name a range that the prior allows, or a point hypothesis as `parameter == value`.",
     )

@@ -69,7 +69,7 @@ def compile_question(call: Call, arguments: list[Expr], words: Scope, level: flo
     for tree in subjects:
         if not weighs and isinstance(model, Rivals) and is_sharp(model, tree):
             raise refusal(
-                f"`{clip(tree.source)}` is a hypothesis, which only a Bayes factor can weigh.",
+                f"`{clip(tree.source)}` is a hypothesis, which can only be used in a Bayes factor.",
                 f"Ask for `bf({clip(tree.source)})`.",
             )
         if not (weighs and is_sharp(model, tree)):
@@ -80,8 +80,8 @@ def compile_question(call: Call, arguments: list[Expr], words: Scope, level: flo
         model.check_events(function, subjects)
     if weighs and not model.proper:
         raise refusal(
-            f"`{clip(call.source)}` has no value: under an improper prior (`flat` or "
-            "`jeffreys`) the evidence is arbitrary, and so is a Bayes factor.",
+            f"`{clip(call.source)}` has no value: under an improper prior (`flat` or `jeffreys`) "
+            "the marginal likelihood is arbitrary, and so is a Bayes factor.",
             "Give a proper `prior`, or ask for `P(...)` or `odds(...)`.",
         )
     counts = tuple(dict.fromkeys(_count(c) for tree in subjects for c in predictions_in(tree)))

@@ -39,8 +39,8 @@ class Derived(Distribution):
         self.pilot = pilot[np.isfinite(pilot)]
         if not self.pilot.size:
             raise refusal(
-                f"`{clip(self.tree.source)}` is infinite, or too large for a double, wherever the "
-                "posterior has its mass.",
+                f"`{clip(self.tree.source)}` is infinite, or too large for a floating-point "
+                "number, wherever the posterior has its mass.",
                 "Keep it from dividing by zero or overflowing: ask about its `log`, for example.",
             )
         self.error = quantity.conditional_error

@@ -180,8 +180,8 @@ def doubt_of(tree: Expr, form: Joint, zones: Sequence[Zone]) -> Doubt:
         name, (end, _), mass = max(zones, key=lost.__getitem__)
         raise refusal(
             f"`{clip(tree.source)}` can't be computed: `{name}` lies so close to {end:g}, with "
-            f"probability {mass:.2g}, that its values there can't be told apart.",
-            "Ask about the parameter itself or a difference; or use a prior that piles less mass "
+            f"probability {mass:.2g}, that its values there are lost to rounding.",
+            "Ask about the parameter itself or a difference; or use a prior that puts less mass "
             "there, such as `beta(1, 1)` or `gamma(0.5, 0.001)`.",
         )
     return Doubt(chance, float(grain))

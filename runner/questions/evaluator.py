@@ -80,7 +80,7 @@ class AnswerEvaluator:
 
     def _question(self, call: Call) -> Answer:
         raise refusal(
-            f"`{clip(call.source)}` is a question, and there is no posterior here to put it to.",
+            f"`{clip(call.source)}` needs a posterior, and there is none here.",
             "Name the question under an analysis's `ask`, and use that name.",
         )
 
@@ -92,8 +92,11 @@ class AnswerEvaluator:
             if isinstance(node, Call) and node.function in self.words.calls:
                 if inside_question:
                     return node if node.function == "predict" else None
-                mend = f"Ask a question of it: `mean({node.source})` or `eti({node.source})`."
-                raise refusal(f"`{clip(node.source)}` is uncertain, so it has no one value.", mend)
+                mend = f"Ask for a summary of it: `mean({node.source})` or `eti({node.source})`."
+                raise refusal(
+                    f"`{clip(node.source)}` has a distribution, and a single value is needed here.",
+                    mend,
+                )
             if isinstance(node, Text) and not inside_question:
                 node = Name(node.value, source=node.source)
             if isinstance(node, Name):

@@ -19,8 +19,8 @@ from runner.questions.predictions import Predicting
 from runner.questions.vocabulary import ON_EVENTS
 
 FLAT_NOTE = (
-    "The density of {} is flat where its highest-density region ends, so other regions would do as "
-    "well. The one given is the most central."
+    "The density of {} is flat where its highest-density region ends, so that region is not "
+    "unique. The most central one is given."
 )
 _LOG_LARGEST = math.log(sys.float_info.max)
 # The error of a log is capped here before it is exponentiated. Any such error is hopeless.

@@ -30,7 +30,7 @@ def summarise(
     low, high = estimated.eti(level)
     if max(low.error, high.error) == math.inf:
         raise refusal(
-            f"Too few draws fall outside a {100 * level:g}% interval to place its ends.",
+            f"Too few draws fall outside a {100 * level:g}% interval to estimate its ends.",
             f"Set `draws` to {math.ceil(5 / (1 - level)):,} or more.",
         )
     found = {
@@ -44,8 +44,8 @@ def summarise(
         raise refusal(
             f"The numerical error of {name} is {central:.2g}, more than the width of its interval, "
             "so the result would be of no use.",
-            "Leave out `method` and `draws`. If its values are huge beside their spread, subtract "
-            "a round number from the data and from the prior.",
+            "Leave out `method` and `draws`. If its values are huge relative to their spread, "
+            "subtract a round number from the data and from the prior.",
         )
     if not brief:
         found["mode"] = estimated.mode()
@@ -58,7 +58,9 @@ def summarise(
         found["median"].error, _MAX_MEDIAN_ERROR
     ):
         unknown.append("median")
-        notes.append(f"The median of {name} can't be placed: it falls in a gap between two modes.")
+        notes.append(
+            f"The median of {name} can't be estimated: it falls in a gap between two modes."
+        )
     else:
         central = max(central, found["median"].error)
     summary: dict[str, Any] = {k: math.nan if k in unknown else e.value for k, e in found.items()}

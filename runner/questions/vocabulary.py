@@ -110,11 +110,12 @@ class Scope:
                 f"`mean({shown})` or `P({shown} > 0.5)`" if self._summarised else f"`P({shown})`"
             )
             return refusal(
-                f"`{shown}` is uncertain, so it has no one value.", f"Ask a question: {example}."
+                f"`{shown}` has a distribution, and a single value is needed here.",
+                f"Ask a question: {example}.",
             )
         if not inside_question:
             known = self.answers
-            mend = suggest(name.key, known) if known else "Ask a question, such as `mean(p)`."
+            mend = suggest(name.key, known) if known else "Ask for a summary, such as `mean(p)`."
             return refusal(f"There is no answer called `{shown}`.", mend)
         word = "parameter" if self._summarised else "hypothesis"
         few = islice(self.parameters, _MAX_SUGGESTED)

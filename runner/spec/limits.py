@@ -87,7 +87,7 @@ def stop_at_many(problems: Problems) -> None:
     if len(problems.found) > MAX_PROBLEMS:
         enough = Problem(
             f"Reading stops here, at the limit of {MAX_PROBLEMS} problems.",
-            "Mend the others, and run again.",
+            "Correct the problems listed, and run again.",
             problems.found[MAX_PROBLEMS].position,
         )
         raise SpecError(*problems.found[:MAX_PROBLEMS], enough)

@@ -83,14 +83,16 @@ def _other(study: Study, name: str, chain: tuple[Path, ...], reads: Iterator[int
         leads_to = OutsideProjectError(path).leads_to
         raise refusal(*project.explain(f"The spec `{clip(name)}`", leads_to))
     if "*" in name or not os.path.isfile(path):
-        raise refusal(f"There is no spec `{clip(name)}`.", "Give its path from this spec's folder.")
+        raise refusal(
+            f"There is no spec `{clip(name)}`.", "Write its path relative to this spec's folder."
+        )
     if real_path(path) in chain:
         raise refusal(
             f"`{clip(name)}` leads back to this spec, so the specs refer to each other in a cycle.",
             "Within one spec, write `posterior(ID)`. Between specs, refer one way only.",
         )
     if next(reads) >= MAX_OTHER_SPECS:
-        cause = f"This spec rests on more than the limit of {MAX_OTHER_SPECS} others."
+        cause = f"This spec depends on more than the limit of {MAX_OTHER_SPECS} other specs."
         raise refusal(cause, "Write an early posterior out as a prior, such as `beta(97, 905)`.")
     shown = os.path.join(os.path.dirname(study.root.source.name), name)
     other = _study(read_spec_text(path), shown, path.stem, replace(project, folder=path.parent))
@@ -152,8 +154,11 @@ def _as_yaml(spec: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     for name in frames:
         text = text.replace(f'"table": "{name}"', f'"file": "{name}"')
         if text.count(f'"{name}"') > text.count(f'"file": "{name}"'):
-            mend = 'Write `"data": {"table": frame, ...}`, with roles that name its columns.'
-            raise refusal("A data frame can only stand under `table`.", mend)
+            mend = (
+                'Write `"data": {"table": frame, ...}`, and name its columns with keys such as '
+                "`value` and `by`."
+            )
+            raise refusal("A data frame can only be given under `table`.", mend)
     return text, frames
 
 
@@ -205,7 +210,10 @@ def _check_ids(analyses: Node, problems: Problems) -> None:
                 "Windows and macOS their tables and figures would overwrite each other."
             )
         elif is_reserved_name(id):
-            cause = f"The id `{clip(id)}` can't name its files, as Windows reserves that name."
+            cause = (
+                f"The id `{clip(id)}` can't be used in file names, because Windows reserves that "
+                "name."
+            )
         else:
             continue
         mend = f"Rename it, here and wherever it is used, such as to `{clip(id)}_2`."

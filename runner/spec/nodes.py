@@ -167,7 +167,7 @@ class Node:
         if abs(value - round(value)) > slack:
             raise self.refusal(
                 f"{what} must be a whole number, not {clip(self.text)}.",
-                "Write the count itself, not a share.",
+                "Write the count itself, not a proportion.",
             )
         return round(value)
 

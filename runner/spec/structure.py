@@ -139,7 +139,9 @@ def _misplaced(key: str, holder: dict[str, Any]) -> str | None:
     if kinds and "kind" in holder["properties"]:
         return f"Remove it, or change `kind`: `{key}` belongs to {listing(kinds)}."
     if kinds:
-        return f"`{key}` belongs to an analysis: line it up with the analysis's `kind`."
+        return (
+            f"`{key}` belongs to an analysis: indent it to the same level as the analysis's `kind`."
+        )
     return None
 
 

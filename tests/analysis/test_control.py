@@ -75,7 +75,7 @@ def test_a_planned_group_with_no_rows_fails_the_split():
     ("settings", "words"),
     [
         ({"data": THREE, "control": "a"}, "Did you mean `A`"),
-        ({"data": counts(1, 2), "control": "A"}, "has none"),
+        ({"data": counts(1, 2), "control": "A"}, "has no groups"),
         ({"data": THREE, "split": {"A": 1, "B": 1}}, "no weight for `C`"),
         ({"data": THREE, "split": "even"}, "Write `equal`"),
         ({"data": THREE, "split": {"A": 1, "B": 1, "C": 0}}, "above 0"),

@@ -140,7 +140,7 @@ def test_rows_with_no_segment_are_dropped_with_a_note(tmp_path):
     [
         ({"for_each": "sight"}, "`site`"),
         ({"data": {"successes": 1, "trials": 2}}, "reads no rows from a file"),
-        ({"text": "{{ mean(p[A]) }}"}, "has no one value"),
+        ({"text": "{{ mean(p[A]) }}"}, "has a different value in each segment"),
         ({"control": "C"}, "error: There is no group `C`"),
         (
             {

@@ -54,7 +54,7 @@ def test_the_header_is_found_by_the_names_in_an_expression(desk):
         ("many", "value: y, columns: {y: z + 1, z: 2 * x}", "row 92, column `x`"),
         ("", "outcome: x > 2", "row 92, column `x`: the value is missing"),
         ("", "events: 1, by: x > 2", "row 92, column `x`: the value is missing"),
-        ("3", "events: x / 2", "row 92: `x / 2` comes to `1.5`, which is not a whole"),
+        ("3", "events: x / 2", "row 92: `x / 2` evaluates to `1.5`, which is not a whole"),
         ("12%", "outcome: x > 2", "only one of them is a percentage"),
     ],
 )
@@ -80,7 +80,7 @@ def test_a_missing_score_counts_as_the_number_given(desk):
     assert "A missing `grade` counts as 1 in 40 of 120 rows." in found.reading.notes
     assert desk.sums("value: [3, null, 6], missing: 0")[None][:2] == (3, 3)
     assert desk.sums("outcome: [1, null, 0], missing: 1") == {None: (2, 3)}
-    assert "can't count as 2" in desk.refused("file: d.csv, outcome: ms < 100, missing: 2")
+    assert "can't be replaced by 2" in desk.refused("file: d.csv, outcome: ms < 100, missing: 2")
     assert "is missing" in desk.refused("file: d.csv, events: 1, by: grade, missing: 0")
 
 
@@ -122,7 +122,7 @@ def test_groups_of_combinations_and_their_labels(desk):
     assert labels("""by: 'where(dose < 1, "low", "high")'""") == ["high", "low"]
     assert labels("by: dose > 1") == ["false", "true"]
     reading = desk.read("file: d.csv, events: k, by: sex, labels: {2: Other}").reading
-    assert "`labels` renames `2`, which no row holds." in reading.notes
+    assert "`labels` renames `2`, which no row contains." in reading.notes
     assert "have none" in desk.refused("file: d.csv, events: k, labels: {0: No}")
 
 

@@ -94,7 +94,7 @@ def test_where_orders_a_whole_column_as_over_does(desk, cells, where, total):
     desk.save("x,k\n" + "".join(f"{x},{2**i}\n" * 60 for i, x in enumerate(cells.split("|"))))
     spec = f"file: d.csv, events: k, where: '{where}'"
     if total is None:
-        assert "can't be told" in desk.refused(spec)
+        assert "can't be inferred" in desk.refused(spec)
     else:
         assert desk.sums(spec)[None][0] == 60 * total
 

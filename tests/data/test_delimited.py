@@ -214,6 +214,6 @@ def test_a_second_table_does_not_displace_the_first(desk):
 
 
 def test_values_whose_sum_overflows_are_refused(desk):
-    assert "over 1e308" in desk.save("k,x\n1,1e308\n1,1e308\n").refused(
+    assert "more than 1e308" in desk.save("k,x\n1,1e308\n1,1e308\n").refused(
         "file: d.csv, events: k, exposure: x"
     )

@@ -64,7 +64,7 @@ def test_a_likelihood_compares_as_where_does(fit, cells, condition, inline):
 
 
 def test_words_have_no_order_in_a_likelihood(fit):
-    with pytest.raises(SpecError, match="never compared letter by letter"):
+    with pytest.raises(SpecError, match="never compared alphabetically"):
         fit('y ~ poisson(r * (1 + (ward > "a")))', missing="drop")
 
 

@@ -46,8 +46,8 @@ def test_the_advice_on_records_leads_to_the_rows(desk):
         ("d.json", "[]", "", "is empty"),
         ("d.json", '[{"k": 1}]', "records: rows", "no list of records under `rows`"),
         ("d.csv", "k\n1\n", "records: rows", "is for a `.json` file"),
-        ("d.csv.gz", "k\n1\n", "", "not a whole gzip file"),
-        ("d.csv.gz", gzip.compress(b"k\n1\n" * 9, mtime=0)[:-6], "", "not a whole gzip file"),
+        ("d.csv.gz", "k\n1\n", "", "not a complete gzip file"),
+        ("d.csv.gz", gzip.compress(b"k\n1\n" * 9, mtime=0)[:-6], "", "not a complete gzip file"),
         ("d.sav", "k\n1\n", "", "can't be read as a `.sav` file"),
         ("d.sas7bdat", "", "", "can't be read as a `.sas7bdat` file"),
     ],
@@ -100,5 +100,5 @@ def test_a_data_frame(library, maker):
     data = {"table": frame, "by": "arm", "outcome": "spent > 0", "missing": "drop"}
     results = runner.run({"analyses": {"a": {"kind": "proportion", "data": data}}})
     assert results["analyses"]["a"]["parameters"]["p[B]"]["distribution"] == "beta(5001, 5001)"
-    with pytest.raises(runner.SpecError, match="only stand under `table`"):
+    with pytest.raises(runner.SpecError, match="only be given under `table`"):
         runner.run({"analyses": {"a": {"kind": "proportion", "data": frame}}})

@@ -197,6 +197,6 @@ def test_over_sorts_numbers_as_numbers_and_dates_as_dates(desk, cells, steps):
     desk.save("at\tk\n" + "".join(f"{cell}\t1\n" for cell in cells.split("|")))
     spec = "file: d.csv, events: k, over: at"
     if steps is None:
-        assert "can't be told" in desk.refused(spec)
+        assert "can't be inferred" in desk.refused(spec)
     else:
         assert [at for at, _ in desk.read(spec).history] == steps

@@ -146,4 +146,4 @@ def test_data_that_change_during_a_run_are_refused_and_not_cached(study, tmp_pat
 def test_a_worker_with_other_data_refuses(study, tmp_path):
     sent = pickle.dumps(TaskRunner(study, Inputs.of(study)))
     (tmp_path / "a.csv").write_text("y\n1\n1\n")
-    assert "does not see `a.csv`" in str(pickle.loads(sent)(("a", None)))
+    assert "copy of `a.csv` is missing or differs" in str(pickle.loads(sent)(("a", None)))

@@ -159,7 +159,7 @@ def test_overlapping_rows_are_refused_and_the_advice_counts_each_once(run, tmp_p
 def test_rows_are_traced_through_a_chain_and_other_columns_are_new_data(run, tmp_path):
     (tmp_path / "days.csv").write_text(DAYS)
     chain = {"first": counting(where="day == 1"), "second": counting("first", where="day == 2")}
-    with pytest.raises(SpecError, match="`first`, which `second` rests on"):
+    with pytest.raises(SpecError, match="`first`, which `second` depends on"):
         run(**chain, a=counting("second", where="day != 2"))
     found = run(first=counting(), a=counting("first", successes="later"))
     assert found["a"]["parameters"]["p"]["distribution"] == "beta(50, 552)"

@@ -80,8 +80,8 @@ def test_an_empty_table_is_no_evidence():
         ({"data": {"row": ["a", "a"], "column": ["x", "y"]}}, "two rows or more"),
         ({"data": {"row": ["a", "b"]}}, "which row and column"),
         ({"prior": "jeffreys", "ask": {"q": "bf(associated)"}}, "no proper prior"),
-        ({"prior": "dirichlet(a=1, b=2)"}, "one weight"),
-        ({"ask": {"q": "P(associated)"}}, "only a Bayes factor"),
+        ({"prior": "dirichlet(a=1, b=2)"}, "one concentration"),
+        ({"ask": {"q": "P(associated)"}}, "only be used in a Bayes factor"),
         ({"ask": {"q": "bf(odds_ratio != 1)"}}, "`bf(associated)`"),
     ],
 )

@@ -64,10 +64,10 @@ def test_a_file_gives_a_leaderboard_with_notes(tmp_path, monkeypatch):
     ("settings", "words"),
     [
         ({"data": data({("a", "b", "c"): 1})}, "which is neither"),
-        ({"data": data({("a", "tie", "tie"): 1})}, "can't be told from ties"),
+        ({"data": data({("a", "tie", "tie"): 1})}, "can't be distinguished from ties"),
         ({"data": data({("Ada", "b", "b"): 1, ("b", "ada", "b"): 1})}, "Spell them alike"),
         ({"data": data({("a", "a", "a"): 1})}, "two different items"),
-        ({"data": data(VOTES), "prior": "flat"}, "proper distribution"),
+        ({"data": data(VOTES), "prior": "flat"}, "proper and continuous"),
     ],
 )
 def test_mistakes_are_refused(settings, words):

@@ -111,7 +111,7 @@ def test_hypotheses_weigh_regressions_unless_a_default_decides():
     found = weighed(KNOWN, KNOWN | {"formula": "y ~ x"})
     share = special.expit(log_evidence([0, 1, 2]) - log_evidence([0, 1]))
     assert found["hypotheses"]["with"]["posterior"] == pytest.approx(share, abs=1e-6)
-    with pytest.raises(SpecError, match=r"comparison.*would rest on the default prior"):
+    with pytest.raises(SpecError, match=r"comparison.*would depend on the default prior"):
         weighed({"formula": "y ~ x + arm", "data": DATA}, {"formula": "y ~ x", "data": DATA})
     counts = {"formula": "y ~ 1", "data": {"y": [1, 4, 2]}}
     with pytest.raises(SpecError, match="both discrete"):
@@ -266,7 +266,7 @@ WORDS = DATA | {"y": ["low", "high", "mid"] * 8}
     ("settings", "message"),
     [
         ({"formula": "y ~ x + I(2 * x + 1)"}, "aliased"),
-        ({"formula": "y ~ x + I(x * 0 + 0.1)"}, "No row in use differs"),
+        ({"formula": "y ~ x + I(x * 0 + 0.1)"}, "There is no variation in"),
         ({"formula": "y ~ (x + I(2 * x) | site)"}, "aliased"),
         ({"data": WORDS}, "family: ordinal"),
         ({"data": DATA | {"x": [*X[1:].tolist(), "twelve"]}}, "twelve"),
@@ -294,11 +294,11 @@ WORDS = DATA | {"y": ["low", "high", "mid"] * 8}
         ({"prior": {"sigma": "normal(0, 1)"}}, "truncate"),
         ({"prior": {"b": "point(0)"}}, "only continuous"),
         ({"formula": "y ~ (x | site)", "prior": {"rho": "normal(0, 1)"}}, "lkj"),
-        ({"ask": {"q": "expected(x=1)"}}, "uncertain"),
+        ({"ask": {"q": "expected(x=1)"}}, "a single value is needed"),
         ({"ask": {"q": "mean(expected(y=1))"}}, "not among the predictors"),
         ({"formula": "y ~ arm", "ask": {"q": 'mean(expected(arm="c"))'}}, "no level `c`"),
         ({"formula": "y ~ log(x)", "ask": {"q": "mean(expected(x=0))"}}, "not a finite number"),
-        ({"ask": {"q": "bf(b[x] != 0)"}}, "scaled by the response"),
+        ({"ask": {"q": "bf(b[x] != 0)"}}, "scaled from the observed response"),
     ],
 )
 def test_a_wrong_spec_is_refused_before_any_fit(settings, message):

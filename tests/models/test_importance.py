@@ -152,7 +152,7 @@ def test_a_shell_too_thin_to_cover_is_refused():
         likelihood="y ~ normal(a^2 + b^2 + c^2 + d^2 + e^2 + f^2 + g^2 + h^2, 0.0001)",
         data={"y": 9},
     )
-    assert "can't vouch" in said
+    assert "can't compute this posterior reliably" in said
 
 
 def test_both_orders_of_a_mixture_are_found_among_many_rows():

@@ -140,7 +140,7 @@ def test_a_hierarchy_is_calibrated():
 def test_separate_peaks_are_never_reported_as_one(parameters, mean, named):
     data = {"g": list("abc") * 8, "y": [3, 4, 5] * 8}
     said = refused("model", parameters=parameters, likelihood=f"y ~ normal({mean}, 1)", data=data)
-    assert "separate peaks" in said
+    assert "separate modes" in said
     assert named in said
 
 

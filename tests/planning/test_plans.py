@@ -228,7 +228,7 @@ def test_outcomes_too_close_to_call_are_in_the_error():
     found, successes = result["plan"], stats.binom(6, 0.4)
     assert found["probability"]["t"] == pytest.approx([successes.sf(3)])
     assert successes.pmf(3) <= found["error"] <= 1.1 * successes.pmf(3)
-    assert "too close to call" in result["notes"][0]
+    assert "within numerical error of the rule's threshold" in result["notes"][0]
 
 
 def test_ask_expect_and_prose_use_the_results():
@@ -266,7 +266,7 @@ DOUBLING = {"a0": "mean(p)"} | {f"a{i + 1}": f"a{i} + a{i}" for i in range(40)}
     ("settings", "words"),
     [
         (ONE | {"decide": "P(p > 0.2)"}, "not a condition"),
-        (ONE | {"decide": "p > 0.2"}, "no one value"),
+        (ONE | {"decide": "p > 0.2"}, "a single value is needed"),
         (ONE | {"decide": "P(log(p - 0.5) > 0) > 0.5"}, "not a number"),
         (ONE | {"decide": "a40 > 1", "ask": DOUBLING}, "limit of 300 terms"),
         (ONE | {"trials": [10, 12.5]}, "whole number"),
@@ -274,7 +274,7 @@ DOUBLING = {"a0": "mean(p)"} | {f"a{i + 1}": f"a{i} + a{i}" for i in range(40)}
         (ONE | {"trials": -3}, "negative"),
         (ONE | {"trials": {"from": 1, "to": 1e9, "step": 1}}, "limit of 10,000"),
         (ONE | {"trials": 1e12}, "limit of 1,000,000,000"),
-        (ONE | {"trials": 1e9, "truths": {"t": "beta(1, 1)"}}, "limit on the counts"),
+        (ONE | {"trials": 1e9, "truths": {"t": "beta(1, 1)"}}, "limit on the outcomes"),
         (ONE | {"truths": {"t": 40}}, "40%"),
         (ONE | {"truths": {"t": "normal(0.3, 0.1)"}}, "truncate(normal"),
         (ONE | {"truths": TWO["truths"]}, "groups: [A, B]"),
@@ -285,7 +285,7 @@ DOUBLING = {"a0": "mean(p)"} | {f"a{i + 1}": f"a{i} + a{i}" for i in range(40)}
         (ONE | {"expect": "enough[tt] < 9"}, "enough[t]"),
         (TWO | {"groups": ["A", "B", "C"]}, "for two"),
         (TWO | {"decide": "P(p > 0.2) > 0.9"}, "p[A]"),
-        (TWO | {"truths": {"t": {"A": 0.1}}}, "nothing for `B`"),
+        (TWO | {"truths": {"t": {"A": 0.1}}}, "no value for `B`"),
         (TWO | {"truths": {"t": "beta(2, 2)"}}, "share one value"),
         (TWO | {"prior": {"A": "jeffreys", "b": "jeffreys"}}, "Did you mean `B`"),
         (TWO | {"decide": "P(abs(p[A] - p[B]) < 0.01) > 0.9", "trials": 50_000}, "past the limit"),

@@ -150,7 +150,11 @@ class Delimited(TextFile, TableFile):
         self.header = (cells + [""] * dialect.width)[: dialect.width]
         spanning = (cell for cell in dialect.header if "\n" in cell)
         if any(cell.count(dialect.separator) >= max(2, len(cells) - 1) for cell in spanning):
-            raise refusal(f"`{name}`: a quote opens in the header and takes in rows.", _QUOTE_MEND)
+            raise refusal(
+                f"`{name}`: a quote opens in the header and is not closed on that line, so rows "
+                "of data would be lost.",
+                _QUOTE_MEND,
+            )
         mark = re.escape(dialect.separator.encode())
         cell = rb'(?: *+"(?:[^"]++|"")*+"|(?! *"))[^%b\n]*+' % mark
         self._whole_rows = re.compile(rb"(?:%b(?:%b%b)*+\n)*+" % (cell, mark, cell))
@@ -263,7 +267,10 @@ class Delimited(TextFile, TableFile):
                 if row == header or line in skipped:
                     continue
                 if end > line and self._swallows_rows(row):
-                    cause = f"a quote opens here and takes in rows up to {end - line} below."
+                    cause = (
+                        f"a quote opens here and is not closed until {end - line} "
+                        f"line{'s' * (end - line > 1)} below, so rows of data would be lost."
+                    )
                     raise self.refusal(line, None, cause, _QUOTE_MEND)
                 if len(row) != width or (width > named and used_width(row) > named):
                     raise self._ragged(line, row)

@@ -98,7 +98,7 @@ class JsonLines(TextFile, TableFile):
                     line,
                     None,
                     f"this line is not one JSON object ({clip(reason)}).",
-                    'Write one object a line, as in `{"arm": "A", "converted": true}`.',
+                    'Write one object on each line, as in `{"arm": "A", "converted": true}`.',
                 ) from None
             if _is_filled(record):
                 records[line] = record
@@ -118,7 +118,8 @@ class JsonDocument(JsonLines):
         except (ValueError, RecursionError) as error:
             raise refusal(
                 f"`{self.name}` is not JSON: {clip(str(error), 200)}.",
-                "Mend it there. If it has one object a line, give it the ending `.jsonl`.",
+                "Correct the JSON there. If the file has one object on each line, give it the "
+                "extension `.jsonl`.",
             ) from None
         self.listed = self._list_in(document, records)
         super().__init__(file.path, file.name, file.encoding, skipped)

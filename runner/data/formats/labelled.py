@@ -37,7 +37,8 @@ class LabelledFile(TableFile):
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError) as error:
             raise refusal(
                 f"`{name}` can't be read as a `{path.suffix}` file: {clip(str(error), 200)}.",
-                "Save it again, give it the ending of its true format, or name its `encoding`.",
+                "Save it again, give it the extension of its actual format, or name its "
+                "`encoding`.",
             ) from None
         self.header = list(self.columns)
         self.gives_every_column = len(self.header) <= MAX_UNUSED_COLUMNS

@@ -125,5 +125,5 @@ class Parquet(TableFile):
         except engine.Unreadable:
             raise refusal(
                 f"`{self.name}` is not a Parquet file that can be read.",
-                "Save it again, or give it the ending of its true format.",
+                "Save it again, or give it the extension of its actual format.",
             ) from None

@@ -67,8 +67,8 @@ class Unpacked:
                 shutil.copyfileobj(packed, self._file, CHUNK_BYTES)
         except gzip.BadGzipFile, EOFError, zlib.error:
             raise refusal(
-                f"`{name}` is not a whole gzip file.",
-                "Compress or copy it again, or give it the ending of its true format.",
+                f"`{name}` is not a complete gzip file.",
+                "Compress or copy it again, or give it the extension of its actual format.",
             ) from None
         self._file.flush()
 
@@ -161,7 +161,8 @@ class TextFile:
         if head.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1", b"\x1f\x8b")):
             return refusal(
                 f"`{self.name}` is not text: it is a workbook, a Parquet file or an archive.",
-                "Give it its true ending, such as `.xlsx`, `.parquet` or `.csv.gz`, or unpack it.",
+                "Give it the right extension, such as `.xlsx`, `.parquet` or `.csv.gz`, or unpack "
+                "it.",
             )
         likely = "utf-16" if _is_binary(head) else "cp1252"
         return refusal(

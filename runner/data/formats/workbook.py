@@ -83,7 +83,7 @@ class Workbook:
     def _damaged(self) -> SpecError:
         return refusal(
             f"`{self.name}` is not a workbook that can be read.",
-            "Save it again without a password, or give it the ending of its true format.",
+            "Save it again without a password, or give it the extension of its actual format.",
         )
 
 

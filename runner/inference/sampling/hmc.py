@@ -56,10 +56,12 @@ _MAX_DRAWS, _BUDGET = 1 << 17, 1.6e10
 # So many numbers are kept at most; past that, the draws are thinned.
 _MAX_NUMBERS = 8e7
 _SHORT = (
-    "Sampling stopped at its limit on time, so the numerical errors are wider than usual. They are "
-    "stated beside each number. Set `draws` to buy more."
+    "Sampling stopped at its time limit, so the Monte Carlo errors are larger than usual. They "
+    "are stated beside each number. Set `draws` to sample for longer."
 )
-_NO_EVIDENCE = "The model has too many parameters for its evidence to be computed reliably."
+_NO_EVIDENCE = (
+    "The model has too many parameters for its marginal likelihood to be computed reliably."
+)
 
 
 class _Chains:
@@ -208,8 +210,8 @@ def _attempt(
             done += 1
         if divergent > _MAX_DIVERGENT * done * count:
             raise Unresolved(
-                f"{divergent / done / count:.1%} of the sampler's trajectories diverged, so it may "
-                "have missed a part of the posterior"
+                f"{divergent / done / count:.1%} of the sampler's transitions were divergent, so "
+                "it may have missed a part of the posterior"
             )
         draws, logs = (np.stack(each, axis=-1) for each in zip(*kept, strict=True))
         values = chains.values(draws)
@@ -217,14 +219,15 @@ def _attempt(
         if needed <= 1 or chains.spent >= budget or done * count >= _MAX_DRAWS:
             break
         if needed > _MAX_DRAWS / (done * count) * 2 and chains.tuning is _ATTEMPTS[0]:
-            raise Unresolved("its chains move too slowly")
+            raise Unresolved("the chains mix too slowly")
         goal = min(math.ceil(done * min(1.05 * needed, 3)), math.ceil(_MAX_DRAWS / count))
     del kept
     followed = np.concatenate([followed, logs[:, :, None]], axis=2)
     worst, effective = float(r_hat(followed).max()), float(effective_size(followed).min())
     if not (worst < _MAX_R_HAT and effective > _MIN_EFFECTIVE):
         raise Unresolved(
-            f"its {count} chains disagree (R-hat {worst:.2f}, {effective:,.0f} effective draws)"
+            f"the {count} chains have not converged (R-hat {worst:.2f}, effective sample size "
+            f"{effective:,.0f})"
         )
     notes, evidence = (_SHORT,) * (needed > 2 and chains.spent >= budget), None
     if with_evidence:

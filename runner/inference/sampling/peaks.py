@@ -132,7 +132,7 @@ def only_peak(target: Searchable, rng: np.random.Generator) -> Peak:
         matters = other.log_mass - best.log_mass + 2 * np.log(gaps.max()) > np.log(_MATTERS)
         if matters and gaps.max() > _WIDE and best.valleys(x)[0] > _DEEP:
             names = [name for name, span in target.owners() if gaps[span].max() > _WIDE]
-            raise SeveralPeaks(f"it has separate peaks, which differ in {listing(names)}")
+            raise SeveralPeaks(f"it has separate modes, which differ in {listing(names)}")
     return best
 
 

@@ -110,7 +110,7 @@ def _adapted(log_density: LogDensity, transport: Transport, rng: np.random.Gener
         draws = points[:, _resampled(weights, rng).ravel()]
         transport = Transport.fitted(draws, transport.root, _efficiency(weights) * weights.size)
     if size and most < _POOR:
-        raise Unresolved("its posterior is too far from normal for importance sampling")
+        raise Unresolved("it is too far from normal for importance sampling")
     return best
 
 
@@ -155,7 +155,7 @@ def _draw_rounds(
         weights = _weights(np.hstack(logs))
         count, efficiency = weights.size, _efficiency(weights)
         if efficiency < _POOR / 2:
-            raise Unresolved("a few of its draws carry too much of the weight")
+            raise Unresolved("a few draws dominate the importance weights")
         batch, at = np.divmod(_resampled(weights, rng), weights.shape[1])
         chosen = {name: x[batch, at] for name, x in every.items()}
         enough = count >= max(draws or 0, _MIN_DRAWS)
@@ -168,7 +168,7 @@ def _draw_rounds(
         more = points_so_far * min(needed - 1, 3 if enough else 30) / BATCHES
         per_batch = 1 << round(math.log2(max(more, _ROUND)))
     if weights.max() / weights.sum() > _MAX_WEIGHT:
-        raise Unresolved("a few of its draws carry too much of the weight")
+        raise Unresolved("a few draws dominate the importance weights")
     return Sampled("importance", chosen, _evidence(np.hstack(logs)), efficiency * points_so_far)
 
 

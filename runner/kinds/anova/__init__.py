@@ -46,6 +46,7 @@ def _read_scales(node: Node | None) -> dict[str, float]:
         if not _MIN_SCALE <= scales[name] <= _MAX_SCALE:
             raise each.refusal(
                 f"A scale must be from {_MIN_SCALE:g} to {_MAX_SCALE:g}, not {clip(each.text)}.",
-                f"It is in residual standard deviations. The default is {DEFAULT_SCALES[name]:g}.",
+                "A prior scale is in units of the residual standard deviation. The default is "
+                f"{DEFAULT_SCALES[name]:g}.",
             )
     return scales

@@ -36,7 +36,7 @@ def check_formula(formula: ModelFormula) -> None:
     regression = "or use `kind: regression`."
     if not formula.intercept or formula.offsets:
         raise refusal(
-            "An `anova` always has a grand mean, and never an offset.",
+            "An `anova` always has an intercept, and can't have an offset.",
             f"Remove `0 +`, `- 1` or `offset`, {regression}",
         )
     for group in formula.groups:
@@ -44,8 +44,8 @@ def check_formula(formula: ModelFormula) -> None:
             name = clip(term_name(group.group))
             raise refusal(
                 f"In an `anova`, a random factor is written `(1 | {name})`, with no slopes.",
-                f"For each level's own effect of a factor `a`, write `(1 | {name}) + "
-                f"(1 | {name}:a)`, {regression}",
+                f"To let the effect of a factor `a` vary between its levels, write `(1 | {name}) "
+                f"+ (1 | {name}:a)`, {regression}",
             )
     if not formula.terms:
         raise refusal("This formula has no term to test.", "Add one, as in `y ~ group`.")
@@ -125,8 +125,8 @@ class AnovaDesign:
             )
             if count in _FEW_VALUES and self.y.size >= 2 * count:
                 found.append(
-                    f"`{name}` has only {count} values, but they are numbers, so its effect is "
-                    f"taken to be a straight line. To compare them as levels, write "
+                    f"`{name}` has only {count} values, but they are numbers, so it is treated as "
+                    "a covariate with a linear effect. To compare them as levels, write "
                     f"`factor({name})`."
                 )
         return found
@@ -165,7 +165,7 @@ class AnovaDesign:
         columns = sum(map(self.width, self.terms)) + sum(sorted(sizes)[:-1])
         if columns > MAX_COLUMNS or columns * rows > MAX_CELLS:
             raise refusal(
-                f"Beside its largest random factor, this formula has {columns:,} effects for "
+                f"Apart from its largest random factor, this formula has {columns:,} effects for "
                 f"{rows:,} rows, past the limit of {MAX_COLUMNS} effects or {MAX_CELLS:,} cells.",
                 "Write a factor with many levels as `(1 | name)`, or use `kind: regression`.",
             )
@@ -180,7 +180,8 @@ class AnovaDesign:
             )
         if y.size < 3 or y.min() == y.max():
             raise refusal(
-                f"The response `{clip(response.name)}` needs three values or more, which vary.",
+                f"The response `{clip(response.name)}` needs at least three values, which must "
+                "not all be equal.",
                 "Check the column, or loosen `where`.",
             )
         return y
@@ -216,8 +217,8 @@ class AnovaDesign:
             owners = [place for place in places for _ in self.columns[place].T]
             name = clip(term_name(self.terms[owners[int(np.argmax(own < _COLLINEAR))]]))
             raise refusal(
-                f"`{name}` is constant, or a combination of the covariates before it, in the "
-                f"{len(x):,} rows in use.",
+                f"`{name}` is constant, or a linear combination of the covariates before it, in "
+                f"the {len(x):,} rows in use.",
                 "Remove it from the formula.",
             )
         return centre, np.linalg.inv(upper) * math.sqrt(len(x)) / lengths[:, None]

@@ -158,9 +158,10 @@ def _fit_axes(log_density: Callable[[Array], Array], start: Array) -> list[_Axis
 
 def _exact_fit() -> Exception:
     return refusal(
-        "These terms fit the response exactly, or all but, so there is too little noise to weigh "
-        "their effects against.",
-        "Check that the response was not computed from the predictors, nor any row repeated.",
+        "These terms fit the response exactly or almost exactly, so there is too little residual "
+        "variance to test their effects against.",
+        "Check that the response was not computed from the predictors, and that no rows are "
+        "duplicated.",
     )
 
 
@@ -196,7 +197,7 @@ def integrate(model: GPriorModel, rng: np.random.Generator) -> Integral:
         # One more point's worth of independence keeps the matrix whole when few points count.
         root = _INFLATION * np.linalg.cholesky(spread + np.eye(count) / weights.sum())
     raise refusal(
-        "A model's Bayes factor could not be computed to within 2%: the data hardly tell some of "
-        "its terms apart.",
+        "A model's Bayes factor could not be computed to within 2%: some of its terms are nearly "
+        "confounded.",
         "Remove a term that repeats another, such as a random factor with a level for each row.",
     )

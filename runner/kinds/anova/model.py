@@ -47,9 +47,10 @@ _MAX_PAIRED = 10
 _NULL = Call("model", (Text("1"),), source='model("1")')
 _METHODS = MethodsText(
     text="Linear models were compared by default Bayes factors, with a g prior for each factor "
-    "term (Rouder et al., 2012) and one for all covariates (Liang et al., 2008), and Jeffreys's "
-    "prior on the grand mean and the residual variance. Every model that holds its interactions' "
-    "lower terms had the same prior probability. Means and contrasts are those of the full model.",
+    "term (Rouder et al., 2012) and one for all covariates (Liang et al., 2008), and "
+    "Jeffreys's prior on the grand mean and the residual variance. All models that respect "
+    "marginality had the same prior probability. Means and contrasts are those of the full "
+    "model.",
     references=[
         "Liang, F., Paulo, R., Molina, G., Clyde, M. A., & Berger, J. O. (2008). Mixtures of g "
         "priors for Bayesian variable selection. Journal of the American Statistical Association, "
@@ -86,7 +87,8 @@ class Anova(Model):
         self._full = GPriorModel(design, design.models[-1], self.scales)
         if self._full.linear.flops * _POINTS_PER_MODEL * len(design.models) > _MAX_FLOPS:
             raise refusal(
-                f"These {len(design.models):,} models have too many effects to compare in minutes.",
+                f"These {len(design.models):,} models have too many effects to be compared in a "
+                "few minutes.",
                 "Leave out some terms, or estimate the full model with `kind: regression`.",
             )
 
@@ -132,7 +134,7 @@ class Anova(Model):
         for term in () if written.strip() == "1" else parse_terms(written):
             if (key := frozenset(variable.tree for variable in term)) not in known:
                 raise refusal(
-                    f"`{clip(term_name(term))}` is not a term that the models differ in.",
+                    f"`{clip(term_name(term))}` is not one of the terms being tested.",
                     suggest(term_name(term), names),
                 )
             places.append(known[key])
@@ -151,7 +153,8 @@ class Anova(Model):
                     least = next(model for model in models if set(places) <= set(model))
                     whole = " + ".join(term_name(self.design.terms[place]) for place in least)
                     raise refusal(
-                        f"`{clip(hypothesis.source)}` has an interaction without its lower terms.",
+                        f"`{clip(hypothesis.source)}` has an interaction without its lower-order "
+                        "terms.",
                         f'Write `model("{clip(whole, 200)}")`.',
                     )
                 return np.array([model == places for model in models])
@@ -168,7 +171,7 @@ class Anova(Model):
         if chosen is not None and not chosen.any():
             raise refusal(
                 f"No model meets `{clip(hypothesis.source)}`.",
-                "A model with an interaction also has its lower terms.",
+                "A model with an interaction must also have its lower-order terms.",
             )
         return chosen is not None
 
@@ -179,8 +182,8 @@ class Anova(Model):
         if question in ("bf", "log_bf") and not all(map(self.is_sharp, events)):
             raise refusal(
                 "In an `anova`, a Bayes factor compares models, and not values of a parameter.",
-                'Weigh `model("a + b")` or `includes(a)`, of the terms '
-                f"{listing(map(term_name, self.design.terms))}; or ask for `P(...)`.",
+                'Ask for the Bayes factor of `model("a + b")` or `includes(a)`, using the terms '
+                f"{listing(map(term_name, self.design.terms))}. For a parameter, ask for `P(...)`.",
             )
 
     def sharp_evidence(self, hypothesis: Expr, fit: Fit, refit: Refit) -> Estimate | None:
@@ -227,10 +230,10 @@ class Anova(Model):
 
     def statement(self) -> tuple[str, Sequence[str]]:
         words = (
-            "The response is normal about the grand mean `mu` plus the effects of a model's terms. "
-            "A factor's effects sum to 0, unless it is random. Each factor term has its own `g`, "
-            "and the terms with covariates share one. `mu` and `sigma` have Jeffreys's prior in "
-            "every model, so it cancels from the Bayes factors."
+            "The response is normally distributed around the grand mean `mu` plus the effects of "
+            "the model's terms. A factor's effects sum to 0, unless it is random. Each factor "
+            "term has its own `g`, and the terms with covariates share one. `mu` and `sigma` have "
+            "Jeffreys's prior in every model, so it cancels from the Bayes factors."
         )
         response = self.design.design.formula.response.name
         lines = [f"{response} ~ normal(mu + effects, sigma)", "effect ~ normal(0, sigma * sqrt(g))"]

@@ -44,8 +44,8 @@ def build(analysis: Analysis, context: Context) -> Model:
             check_line(lines[-1], draws)
             if dropped := whole.rows - lines[-1].rows:
                 notes.append(
-                    f"{dropped:,} of the {whole.rows:,} rows of {whole.observed} lacked a value, "
-                    "and were dropped."
+                    f"{dropped:,} of the {whole.rows:,} rows of {whole.observed} had a missing "
+                    "value, and were dropped."
                 )
     problems.raise_any()
     parts = parts._replace(lines=lines, reading=replace(parts.reading, notes=tuple(notes)))

@@ -238,7 +238,8 @@ class CustomModel(Density):
         if len({"".join(parts.priors[name].written.split()) for name in names}) > 1:
             raise refusal(
                 f"`{clip(hypothesis.source)}` means one shared parameter, but their priors differ.",
-                "Give them the same prior, or make their difference a parameter and pin it at 0.",
+                "Give them the same prior, or make their difference a parameter and test whether "
+                "it is 0.",
             )
 
         def shared(tree: Expr) -> Expr:

@@ -64,8 +64,8 @@ def check_smooth(parts: Parts, name: str, draws: Values) -> None:
         raise refusal(
             f"The prior of `{name}` is discrete, or partly so. With an index, with more than "
             "20 parameters or with `method: hmc`, every prior must be continuous.",
-            "Sum over its values with a mixture in the likelihood, or fit each value as a model of "
-            "its own and weigh them with `kind: hypotheses`.",
+            "Marginalise it out with a mixture in the likelihood, or fit a separate model for "
+            "each value and compare them with `kind: hypotheses`.",
         )
     if isinstance(prior, Mixture):
         widths = [
@@ -85,7 +85,9 @@ def without_gaps(line: Line) -> Line:
     for x in line.data.values():
         gaps |= np.isnan(x)
     if gaps.all():
-        raise refusal("Every row lacks a value, so no rows are left.", "Fill some in.")
+        raise refusal(
+            "Every row has a missing value, so no rows are left.", "Fill in the missing values."
+        )
     return replace(line, data=line.at(~gaps)) if gaps.any() else line
 
 
@@ -119,14 +121,16 @@ def check_arguments(form: Form, values: Values) -> None:
     if isinstance(form, Mixed) and not np.any(abs(sum(numbers) - 1) < 1e-9):
         raise refusal(
             "This mixture's weights do not sum to 1.",
-            "Write the last as what the others leave: `q * normal(0, 1) + (1 - q) * normal(m, 1)`.",
+            "Write the last weight as 1 minus the others: `q * normal(0, 1) + (1 - q) * normal(m, "
+            "1)`.",
         )
     if isinstance(form, Named):
         for rule in form.family(*numbers).rules():
             if not np.any(rule.holds):
                 usage = f"{form.family.name}({', '.join(form.family.argument_names)})"
                 raise refusal(
-                    f"In `{form.family.name}`, {rule.words}. The priors all but rule that out.",
+                    f"In `{form.family.name}`, {rule.words}. That almost never holds under these "
+                    "priors.",
                     f"Check the arguments against `{usage}`. A count needs a prior such as "
                     "`integers`; `logistic` makes a probability, and `exp` a positive number.",
                 )
@@ -164,7 +168,8 @@ def _check_range(line: Line, form: Named, seen: Array) -> None:
     raise refusal(
         f"`{clip(line.observed)}` is {value}{_in_row(line, bad)}, which is impossible under "
         f"`{name}`, whatever the parameters.",
-        f"Give that value a share of its own: `(1 - q) * point({value}) + q * {name}(...)`."
+        f"Give that value its own probability, as in a hurdle model: `(1 - q) * point({value}) + "
+        f"q * {name}(...)`."
         if at_end[bad.argmax()]
         else "Check the data, or choose a distribution that allows it.",
     )

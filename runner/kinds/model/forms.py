@@ -212,12 +212,13 @@ def _form(tree: Expr) -> Form:
             return Named(_arguments(tree), (), FAMILIES[name])
         case Call("censored"):
             raise refusal(
-                "`censored` goes round the whole right side of a likelihood line, nowhere else.",
+                "`censored` can only enclose the whole right side of a likelihood line.",
                 "Write `y ~ censored(DISTRIBUTION, right=NAME)`.",
             )
         case Name("flat") | Call("posterior"):
             raise refusal(
-                f"`{clip(tree.source)}` can be a prior only, and one that uses no other names.",
+                f"`{clip(tree.source)}` can only be used as a prior, and can't depend on other "
+                "parameters or on data.",
                 "Use a proper distribution here, such as `uniform(low, high)` or `normal(0, 100)`.",
             )
     raise unknown_distribution(tree, ["censored"])

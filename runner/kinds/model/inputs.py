@@ -156,7 +156,7 @@ class ModelInputs:
         cells = [labels[f"#{name}"] for name in comparison.columns]
         names = " and ".join(f"`{clip(name)}`" for name in comparison.columns)
         if len({len(each.codes) for each in cells} - {1}) > 1:
-            raise refusal(f"{names} differ in length.", "Give each list one entry a row.")
+            raise refusal(f"{names} differ in length.", "Give each list one entry for each row.")
         has_rows = any(n not in self.inline or self.data[n].is_list for n in comparison.columns)
         literal = comparison.literal
         is_label = comparison.kind == "label"
@@ -172,7 +172,7 @@ class ModelInputs:
         values, missing, unfit = comparison.evaluate(cells, key, self.spelling, ())
         if unfit.any():
             odd = next(text for each in cells for text in each.levels if key(text) is None)
-            mend = "Write the column and what it is compared with in one form."
+            mend = "Write the column and what it is compared with in the same format."
             raise refusal(f"In {names}, {comparison.misfit(odd)}", mend)
         return np.where(missing, np.nan, values).reshape(-1 if has_rows else ())
 
@@ -202,7 +202,7 @@ def _entry(name: str, item: Node, alone: bool) -> float:
     if text.isidentifier():
         raise item.refusal(
             f"`{clip(text)}` is not a number.",
-            f"A file's columns go by their own names: write `{clip(text)}` in the likelihood, with "
+            f"A file's columns are used by name: write `{clip(text)}` in the likelihood, with "
             "`file` in `data`."
             if alone
             else f'Text can only be compared, as in `({name} == "{clip(text)}")`.',

@@ -51,7 +51,7 @@ MAX_PARAMETERS = 20_000
 _MAX_SCALARS = 500
 # Derived names inside one another can double an expression at each level.
 _MAX_NODES = 20_000
-_FEWER_NAMES = "Use fewer derived names inside one another."
+_FEWER_NAMES = "Define fewer derived quantities in terms of one another."
 _RESERVED = (*KEYWORDS, "flat", "jeffreys")
 
 
@@ -208,7 +208,7 @@ class Reader:
             if part.key in self.indexed:
                 raise node.refusal(
                     f"`{part.key}` has an index, which is missing here.",
-                    f"Write `{clip(self.keys[part.key])}` for each row's own.",
+                    f"Write `{clip(self.keys[part.key])}` to use each row's own value.",
                 )
             if isinstance(part.key, Element) and part.key.parameter in self.indexed:
                 self.uses.setdefault(part.key, node)
@@ -234,7 +234,10 @@ class Reader:
         node = self.definitions[name]
         if name in within:
             circle = " -> ".join([*within[within.index(name) :], name])
-            raise node.refusal(f"`derived` goes in a circle: {circle}.", "Break the circle.")
+            raise node.refusal(
+                f"The definitions in `derived` are circular: {circle}.",
+                "Define one of them without the others.",
+            )
         if name not in self.derived:
             if len(within) > MAX_NESTING:
                 cause = f"`derived` is past the limit of {MAX_NESTING} levels of nesting."
@@ -261,7 +264,7 @@ class Reader:
             or parameter_of(left.key) in (*self.parameters, *_RESERVED)
         ):
             raise refusal(
-                f"`{clip(tree.left.source)}` stands left of `~`, but is not a data name.",
+                f"`{clip(tree.left.source)}` is on the left of `~`, but is not a data name.",
                 "Put a name from `data` there. A parameter's prior goes under `parameters`; for "
                 "`log(y) ~ normal(...)` write `y ~ lognormal(...)`.",
             )
@@ -317,7 +320,7 @@ class Reader:
     def _misplaced(self, name: str, used: str, above: list[str]) -> SpecError:
         if used in self.parameters:
             return refusal(
-                f"The prior of `{name}` uses `{used}`, which is not above it.",
+                f"The prior of `{name}` uses `{used}`, which is not declared above it.",
                 "A prior may use only the parameters above it: change their order.",
             )
         if used in self.inline:
@@ -390,7 +393,7 @@ class Reader:
                 raise refusal(
                     f"This line's lists differ in length: `{clip(first.lstrip('#'))}` has "
                     f"{size:,} entries and `{clip(name.lstrip('#'))}` {x.size:,}.",
-                    "Give each list one entry a row, or give one number for all rows.",
+                    "Give each list one entry for each row, or give one number for all rows.",
                 )
         if STEP in values and any(x.size == values[STEP].size for x in lists.values()):
             data[STEP] = values[STEP]
@@ -400,7 +403,8 @@ class Reader:
 def _check_no_prior_in(node: Node, trees: Iterable[Expr]) -> None:
     for name in (name for tree in trees for name in names_in(tree) if name in _RESERVED):
         raise node.refusal(
-            f"`{name}` is a prior, where a number belongs.", "Give it to one of the `parameters`."
+            f"`{name}` is a prior, where a number belongs.",
+            "Declare a parameter with this prior under `parameters`, and use its name here.",
         )
 
 

@@ -184,7 +184,7 @@ class Design:
         groups = tuple(map(self._group, by_factor.values()))
         if (count := sum(len(g.levels) * len(g.columns) for g in groups)) > MAX_GROUP_EFFECTS:
             raise refusal(
-                f"The groups have {count:,} effects, past the limit of {MAX_GROUP_EFFECTS:,}.",
+                f"The model has {count:,} random effects, past the limit of {MAX_GROUP_EFFECTS:,}.",
                 "Let fewer terms vary, or keep a sample of the groups with `where`.",
             )
         return groups
@@ -200,7 +200,8 @@ class Design:
         ]
         if len(levels) == 1:
             raise refusal(
-                f"The group `{name}` has only one level, `{clip(levels[0])}`, in the rows in use.",
+                f"The grouping factor `{name}` has only one level, `{clip(levels[0])}`, in the "
+                "rows in use.",
                 "Remove its term from the formula, or loosen `where`.",
             )
         columns: list[DesignColumn] = []
@@ -252,7 +253,8 @@ class Design:
                 f"The formula gives {count:,} columns for {self.frame.size:,} rows, past the limit "
                 f"of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells. `{widest}` gives "
                 f"{max(widths):,}.",
-                f"Use fewer terms. A factor with many levels is better a group: `(1 | {widest})`.",
+                "Use fewer terms. Model a factor with many levels as a random effect: `(1 | "
+                f"{widest})`.",
             )
         columns = [DesignColumn(INTERCEPT, ())] * intercept
         for term, codings in zip(terms, coded, strict=True):

@@ -34,8 +34,8 @@ def far_value_notes(design: Design, *, with_response: bool) -> Iterator[str]:
             f"{count:,} of the {len(x):,} values of `{clip(name)}` "
             f"{'stands' if count == 1 else 'stand'} far from the rest: as far as "
             f"{' and '.join(ends)}, where the rest lie from {rest.min():.6g} to {rest.max():.6g}. "
-            "The results count every one. If a code stands for a missing value there, add "
-            f"`missing_values: [{', '.join(ends)}]` and `missing: drop` to `data`."
+            "All of them are included in the results. If such a value is a code for missing data, "
+            f"add `missing_values: [{', '.join(ends)}]` and `missing: drop` to `data`."
         )
 
 

@@ -163,8 +163,8 @@ def read_frame(
         texts = samples[name]
         if response is not Cell.OUTCOME and texts and not any(map(_HAS_DIGIT, texts)):
             raise refusal(
-                f"The response `{clip(name)}` holds words, not numbers: {listing(texts, 4)}.",
-                "For a regression on two outcomes, write `family: bernoulli`; on ordered levels, "
+                f"The response `{clip(name)}` contains text, not numbers: {listing(texts, 4)}.",
+                "For a binary response, write `family: bernoulli`. For ordered categories, write "
                 "`family: ordinal`. Otherwise name a column of numbers.",
             )
         wanted[name] = name, response
@@ -207,7 +207,7 @@ def _cases(table: DataTable, constant: float) -> DataTable:
     if not 0 < (size := counts.sum()) <= MAX_ROWS:
         raise refusal(
             f"These data have {size:,.0f} cases, outside the limits of 1 and {MAX_ROWS:,}.",
-            "Check any `count`. Give very many outcomes as totals, with `family: binomial` or "
+            "Check any `count`. Aggregate very large data into counts, with `family: binomial` or "
             "`poisson`, or keep a sample with `where`.",
         )
     if (counts == 1).all():

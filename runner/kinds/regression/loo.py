@@ -140,9 +140,9 @@ def _note(influential: Array, shape: Array) -> str:
     several = influential.size > 1
     which = "the worst are" if influential.size > worst.size else "they are" if several else "it is"
     return (
-        f"Of the {shape.size:,} rows in use, {influential.size:,} {'are' if several else 'is'} too "
-        f"influential for `elpd_loo` to be estimated well (Pareto k above {INFLUENTIAL}): {which} "
-        f"number{'s' * several} {named}. So `elpd_loo` is probably too high, and its stated error "
-        "allows for that. Check those rows. If they are right, a family with heavier tails, such "
-        "as `student_t` or `negative_binomial`, may suit the data better."
+        f"Of the {shape.size:,} rows in use, {influential.size:,} {'are' if several else 'is'} "
+        f"too influential for `elpd_loo` to be estimated well (Pareto k above {INFLUENTIAL}): "
+        f"{which} number{'s' * several} {named}. So `elpd_loo` is probably too high, which its "
+        "stated error allows for. Check those rows. If they are right, a family with heavier "
+        "tails, such as `student_t` or `negative_binomial`, may suit the data better."
     )

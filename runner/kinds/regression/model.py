@@ -194,8 +194,8 @@ class Regression(Model):
         families = self.response.family, other.response.family
         if RULES[families[0]].is_discrete != RULES[families[1]].is_discrete:
             raise refusal(
-                f"One of `{families[0]}` and `{families[1]}` gives the data a probability, and "
-                "the other a density, so their evidences can't be compared.",
+                f"One of `{families[0]}` and `{families[1]}` is discrete and the other "
+                "continuous, so their marginal likelihoods can't be compared.",
                 "Compare families that are both discrete, or both continuous.",
             )
         own, theirs = self.priors.block, other.priors.block
@@ -219,7 +219,8 @@ class Regression(Model):
             null = Estimate(float(terms.sum()))
         if not (null and fit.log_evidence):
             raise refusal(
-                f"The evidence for `{clip(hypothesis.source)}` can't be computed reliably.",
+                f"The marginal likelihood under `{clip(hypothesis.source)}` can't be computed "
+                "reliably.",
                 "Ask for `P(...)` or an interval instead, or give tighter priors.",
             )
         return Estimate(null.value - fit.log_evidence.value, null.error + fit.log_evidence.error)
@@ -243,10 +244,11 @@ class Regression(Model):
             "normal(eta, se)" if "se" in response.roles else RULES[response.family].likelihood
         )
         words = "Given the linear predictor `eta`, the rows are independent."
-        words += " Each group effect `u` is normal about 0, with the sd `tau`." * bool(
-            self.design.groups
+        words += (
+            " The random effects `u` are normally distributed with mean 0 and standard deviation "
+            "`tau`." * bool(self.design.groups)
         )
-        words += " A row without an event is censored on the right." * ("event" in response.roles)
+        words += " A row without an event is right-censored." * ("event" in response.roles)
         terms = " ".join(formula.partition("~")[2].split())
         return words, [f"{response.name} ~ {likelihood}", f"eta = {terms}"]
 
@@ -306,5 +308,6 @@ def _pinned(hypothesis: Expr) -> dict[str, float]:
             return {name: value}
     raise refusal(
         f"The prior gives `{clip(hypothesis.source)}` no probability, so it has no Bayes factor.",
-        "Name a range, or a point such as `b[x] == 0` or `tau[group] == 0`; `and` joins points.",
+        "Test a range, or a point hypothesis such as `b[x] == 0` or `tau[group] == 0`. Join "
+        "several point hypotheses with `and`.",
     )

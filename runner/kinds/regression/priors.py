@@ -57,12 +57,11 @@ class RegressionPriors:
         keys = dict.fromkeys(self.from_response[name] for name in names)
         lines = [f"  {_yaml_key(key)}: {each.written}" for key, each in self.block.items()]
         return refusal(
-            f"{what} would rest on the default prior of {listing(keys, 4)}, which was scaled by "
-            "the response. A Bayes factor is only as good as its prior, and this one has seen the "
-            "data and is wide on purpose.",
-            "For a default Bayes factor, use `kind: anova`. Or state the priors, with the sizes of "
-            "effect that you expected. These are the ones in use:\n"
-            + "\n".join(["prior:", *lines]),
+            f"{what} would depend on the default prior of {listing(keys, 4)}. That prior is "
+            "deliberately wide and is scaled from the observed response, which suits estimation "
+            "but not a Bayes factor.",
+            "For a default Bayes factor, use `kind: anova`. Or state the priors, with the effect "
+            "sizes that you expected. These are the ones in use:\n" + "\n".join(["prior:", *lines]),
         )
 
 
@@ -107,9 +106,10 @@ class _PriorReader:
         name = spelt.get(key.replace("`", ""))
         if name == Element("b", INTERCEPT):
             raise refusal(
-                "The intercept's prior is for columns at their means, and `b[Intercept]` is for "
-                "columns at zero, so it takes no prior of its own.",
-                "Write `intercept` for the key, with a prior for a typical row.",
+                "`b[Intercept]` takes no prior of its own. As in brms, the prior is on the "
+                "intercept with the predictors centred at their means.",
+                "Write `intercept` for the key, with a prior for the linear predictor at the "
+                "predictors' means.",
             )
         if name is None:
             raise refusal(
@@ -154,7 +154,7 @@ class _PriorReader:
             raise node.refusal(
                 f"The prior `{clip(found.written)}` puts mass on single values, and a regression "
                 "takes only continuous priors.",
-                "Choose one such as `normal(0, 1)`. To weigh a value, ask for `bf(b[x] != 0)`; to "
+                "Choose one such as `normal(0, 1)`. To test a value, ask for `bf(b[x] != 0)`; to "
                 "fix a coefficient, write an `offset`.",
             )
         return found
@@ -171,7 +171,8 @@ class _PriorReader:
                 raise refusal(
                     f"`rho` takes `lkj(eta)` with eta from {_MIN_LKJ} to {_MAX_LKJ:,.0f}, not "
                     f"`{clip(written)}`.",
-                    "Write `lkj(1)` for any correlations alike, or `lkj(2)` to favour small ones.",
+                    "Write `lkj(1)` for a uniform prior over correlation matrices, or `lkj(2)` to "
+                    "favour small correlations.",
                 )
         self.block["rho"] = PriorResult(
             written=written, default=not node, proper=True, family="lkj", arguments={"eta": eta}
@@ -233,7 +234,7 @@ def read_priors(
     lkj = reader.lkj(defaults.other("rho")) if names.parameter("rho") else 1.0
     own_priors = [reader.prior(name, partial(defaults.other, name)) for name in auxiliary]
     if unused := [key for key in reader.nodes if _key(key) not in reader.block]:
-        notes.append(f"This model has no use for the prior of {listing(unused)}.")
+        notes.append(f"The prior of {listing(unused)} is not used by this model.")
     return RegressionPriors(
         tuple(b),
         tuple(tau),
@@ -256,14 +257,15 @@ def _aliasing(
     shown = loose if loose.size else aliased
     labels = listing((names[at] for at in shown), 8)
     if not collinearity.lengths[shown].any():
-        cause = f"No row in use differs from the others in {labels}"
+        cause = f"There is no variation in {labels} among the rows in use"
     elif len(held) > collinearity.rows:
         cause = f"With {len(held):,} columns and {collinearity.rows:,} rows, {labels} are aliased"
     else:
         cause = f"The columns {labels} are aliased: one is a linear combination of the others"
     if not loose.size:
         return [
-            f"{cause}. The data can't tell these coefficients apart, so they rest on the prior."
+            f"{cause}. The data do not identify these coefficients, so their estimates depend on "
+            "the prior."
         ]
     raise refusal(
         f"{cause}. So the data can't determine every coefficient.",
@@ -280,12 +282,15 @@ def _confounding(design: Design, response: Response, reader: _PriorReader) -> li
     for group in design.groups:
         if len(group.levels) == design.frame.size and not all(c.term for c in group.columns):
             name = clip(group.name)
-            cause = f"Each level of `{name}` has one row, so its `tau` is a second `sigma`."
+            cause = (
+                f"Each level of `{name}` has one row, so its `tau` can't be separated from the "
+                "residual `sigma`."
+            )
             if not (reader.stated(Element("tau", group.name)) and reader.stated("sigma")):
                 raise refusal(
                     cause,
                     f"Remove `(1 | {name})`. If each row is an estimate with a known standard "
                     "error, add `se: COLUMN` to `data`.",
                 )
-            notes.append(f"{cause} How the variance is shared between them rests on the prior.")
+            notes.append(f"{cause} How the variance is split between them depends on the prior.")
     return notes

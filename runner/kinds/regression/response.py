@@ -100,7 +100,7 @@ def check_roles(data: Node, family: str) -> None:
         position = data.key(key).position
         if key in ROLES and key != own and ("file" in data or not node.is_list):
             takers = " or ".join(f"`family: {k}`" for k, each in RULES.items() if each.role == key)
-            cause = f"The family `{family}` has no use for `{key}`."
+            cause = f"The family `{family}` does not use `{key}`."
             problems.add(cause, f"Write {takers}, or remove `{key}`.", position)
         elif key in ("success", "failure"):
             if family != "bernoulli" and not (own == "event" and own in data) and not node.is_list:
@@ -108,7 +108,8 @@ def check_roles(data: Node, family: str) -> None:
                 problems.add(cause, f"Write `family: bernoulli`, or remove `{key}`.", position)
         elif key in ("by", "groups", "paired_by"):
             mend = (
-                "Put the column in the formula: as a term, or as a group such as `(1 | subject)`."
+                "Put the column in the formula: as a term, or as a random effect such as `(1 | "
+                "subject)`."
             )
             problems.add(f"A regression has no `{key}`.", mend, position)
         elif key not in (*ROLES, "count", *DATA_OPTIONS) and ("file" in data or not node.is_list):
@@ -145,8 +146,8 @@ def read_response(design: Design, settings: Node) -> Response:
     notes = list(far_value_notes(design, with_response=family == "normal"))
     if "family" not in settings and len(y) > 2 and np.isin(y, (0, 1)).all() and not roles:
         notes.append(
-            f"`{name}` is always 0 or 1, yet the default family takes it for normal. "
-            "`family: bernoulli` suits it better."
+            f"`{name}` is always 0 or 1, but the default family models it as normal. For logistic "
+            "regression, write `family: bernoulli`."
         )
     if "event" in roles and not roles["event"].any():
         notes.append("Every time is censored, so only the prior bounds the times from above.")
@@ -158,10 +159,10 @@ def _check_range(name: str, family: str, y: Array, roles: Mapping[str, Array]) -
     bad, needed = cell.misfits(y), cell.value
     mend = "Correct the data, leave such rows out with `where`, or choose another `family`."
     if family == "beta":
-        bad, needed = (y <= 0) | (y >= 1), "a share above 0 and below 1"
+        bad, needed = (y <= 0) | (y >= 1), "a proportion above 0 and below 1"
         mend = (
-            f"Write a percentage as `I({name} / 100)`. For so many out of so many, which may be "
-            "none or all, use `family: binomial`."
+            f"Write a percentage as `I({name} / 100)`. For successes out of a known number of "
+            "trials, including none or all, use `family: binomial`."
         )
     elif family == "bernoulli":
         bad = ~np.isin(y, (0, 1))
@@ -188,13 +189,13 @@ def _ordinal(name: str, y: Categorical, stated: Node | None) -> Response:
     numbers = plain_numbers(levels)
     if stated is None and numbers is None:
         raise refusal(
-            f"The levels of `{shown}` are words, with no known order: {listing(levels, 8)}.",
+            f"The levels of `{shown}` are text, with no known order: {listing(levels, 8)}.",
             f"Add `levels: {{{shown}: {yaml_list(levels)}}}`, and put them from lowest to highest.",
         )
     skips = numbers is not None and np.ptp(np.diff(numbers)) > 1e-9 * np.ptp(numbers)
     if len(stated.each()) > len(levels) if stated else skips:
         notes.append(
-            f"The rows in use have the levels {listing(levels)} of `{shown}`. Only those have cut "
-            f"points, and `expected` ranks them from 1 to {len(levels)}."
+            f"The rows in use have the levels {listing(levels)} of `{shown}`. Only those have "
+            f"thresholds, and `expected` scores them from 1 to {len(levels)}."
         )
     return Response(name, "ordinal", y.codes, {}, tuple(levels), tuple(notes))
