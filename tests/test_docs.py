@@ -3,8 +3,11 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sysconfig
+from decimal import Decimal
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -16,6 +19,7 @@ import runner
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+RECIPES = ROOT / "docs" / "recipes.md"
 TOKENS = {page: MarkdownIt().enable("table").parse(page.read_text("utf-8")) for page in PAGES}
 
 
@@ -43,11 +47,22 @@ def examples(language, pattern=""):
     ]
 
 
+def quoted_answers(block):
+    """The name and the value in each line such as `bf10: bf(delta != 0)  # about 1.77`."""
+    return re.findall(r"(\w+): .*# about (\S+)$", block.text, re.MULTILINE)
+
+
+def rounds_to(value, quoted, error):
+    return abs(value - float(quoted)) <= error + 10.0 ** Decimal(quoted).as_tuple().exponent / 2
+
+
 @pytest.fixture
 def folder(page, tmp_path, monkeypatch):
     for block in blocks(page):
         if block.language == "csv":
             (tmp_path / block.file).write_text(block.text, "utf-8")
+    if page == RECIPES:
+        shutil.copytree(ROOT / "specs" / "data", tmp_path / "specs" / "data")
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -58,6 +73,32 @@ def test_a_spec_runs_and_passes_its_gates(block, folder):
     results = runner.run("study.yaml")
     assert results.passed
     assert (runner.render(results) / "report.html").stat().st_size > 0
+    for name, quoted in quoted_answers(block):
+        (answer,) = (
+            each["answers"][name]
+            for each in results["analyses"].values()
+            if name in each.get("answers", {})
+        )
+        assert rounds_to(answer["value"], quoted, answer["error"])
+
+
+@pytest.mark.slow
+def test_bayesfactor_gives_the_values_that_the_recipes_quote():
+    def r(code):
+        script = f"suppressMessages(library(BayesFactor))\nset.seed(1)\n{code}"
+        command = ["Rscript", "-"]
+        return subprocess.run(command, input=script, cwd=ROOT, capture_output=True, text=True)
+
+    if not shutil.which("Rscript") or r("").returncode:
+        pytest.skip("needs R with BayesFactor")
+    pairs = [each for each in pairwise(blocks(RECIPES)) if "BF(" in each[1].text]
+    show = 'cat(unlist(extractBF({{{}}})[c("bf", "error")]), "\\n")\n'
+    done = r("".join(show.format(call.text) for _, call in pairs))
+    assert pairs and not done.returncode, done.stderr
+    for (spec, _), line in zip(pairs, done.stdout.splitlines(), strict=True):
+        value, relative_error = map(float, line.split())
+        ((_, quoted),) = quoted_answers(spec)
+        assert rounds_to(value, quoted, 4 * relative_error * value), spec.text
 
 
 @pytest.mark.parametrize(("page", "block"), examples("python"))
