@@ -5,7 +5,7 @@ analyses:
   recall:                       # an id of your choice
     kind: anova
     title: Recall by background sound
-    formula: score ~ sound + (1 | person)   # a * b crosses two factors; a number is a covariate
+    formula: score ~ sound + (1 | person)   # a * b crosses factors; numeric columns are covariates
     data:
       person: [1, 2, 3, 4, 5, 6, 1, 2, 3, 4, 5, 6, 1, 2, 3, 4, 5, 6]
       sound: [quiet, quiet, quiet, quiet, quiet, quiet, music, music, music, music, music, music,
@@ -13,9 +13,9 @@ analyses:
       score: [18, 14, 21, 16, 19, 12, 17, 14, 18, 16, 16, 11, 13, 11, 17, 11, 15, 9]
     # From a file that has those columns:
     # data: {file: scores.csv}
-    ask:                        # questions, each under a name
+    ask:                        # quantities to compute, with names of your choice
       support: bf(model("sound"))
       cost_of_talk: eti(expected(sound=quiet) - expected(sound=talk))
-    expect:                     # one that is false gives exit status 1
+    expect:                     # gates: the run fails if one is false
       - support > 10
     text: The Bayes factor for an effect of sound is {{ support }}.

@@ -1,4 +1,4 @@
-# Categories: the share of each of several answers. The counts here are invented.
+# Categories: the proportion who give each of several answers. The counts here are invented.
 title: How do people get to work?
 
 analyses:
@@ -11,9 +11,9 @@ analyses:
       counts: {bus: 41, bike: 27, car: 58, foot: 14}
     # From a file with a row for each person:
     # data: {file: survey.csv, category: travel}
-    ask:                        # questions, each under a name
+    ask:                        # quantities to compute, with names of your choice
       car_over_bus: P(p[car] > p[bus])
       active: eti(p[bike] + p[foot])
-    expect:                     # one that is false gives exit status 1
+    expect:                     # gates: the run fails if one is false
       - P(p[car] < 0.5) > 0.9
     text: More people drive than take the bus with probability {{ car_over_bus }}.

@@ -1,4 +1,4 @@
-# A table of counts by two variables. The counts here are invented.
+# A two-way contingency table. The counts here are invented.
 title: Does the reminder change who attends?
 
 analyses:
@@ -10,11 +10,11 @@ analyses:
       counts:
         reminder: {missed: 14, attended: 106}
         letter: {missed: 33, attended: 87}
-    # From a file with a row for each case; add `count` if a row stands for several:
+    # From a file with a row for each case; add `count` if a row represents several cases:
     # data: {file: visits.csv, row: arm, column: outcome}
-    ask:                        # questions, each under a name
+    ask:                        # quantities to compute, with names of your choice
       support: bf(associated)
       fewer_missed: P(odds_ratio < 1)
-    expect:                     # one that is false gives exit status 1
+    expect:                     # gates: the run fails if one is false
       - P(odds_ratio < 1) > 0.95
     text: The Bayes factor for an association is {{ support }}.

@@ -1,4 +1,4 @@
-# An effect: the Bayesian t-test, in standard deviations. The scores here are invented.
+# A Bayesian t-test; delta is the standardised effect size. The scores here are invented.
 title: Does practice raise the score?
 
 analyses:
@@ -15,9 +15,9 @@ analyses:
     # data: {file: scores.csv, value: score, by: group}
     # data: {t: 2.58, n: [32, 30]}
     contrast: [practice, control]     # the first minus the second
-    ask:                        # questions, each under a name
+    ask:                        # quantities to compute, with names of your choice
       helps: P(delta > 0)
       some_effect: bf(delta != 0)
-    expect:                     # one that is false gives exit status 1
+    expect:                     # gates: the run fails if one is false
       - P(delta > 0) > 0.95
     text: The Bayes factor for some effect against none is {{ some_effect }}.

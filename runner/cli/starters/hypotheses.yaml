@@ -5,8 +5,8 @@ analyses:
   cause:                        # an id of your choice
     kind: hypotheses
     title: The cause of the failure
-    # Priors that sum to 1 say that exactly one of these is true.
-    # A likelihood is the probability of an observation if that hypothesis is.
+    # Priors that sum to 1 mean that exactly one of these is true.
+    # A likelihood is the probability of an observation given that hypothesis.
     hypotheses:
       bug:
         prior: 0.3
@@ -19,9 +19,9 @@ analyses:
         likelihood: {timeout: 0.9, fails_again: 0.7}
     why: These were the shares among last year's failures.
     observed: [not timeout, fails_again]
-    ask:                        # questions, each under a name
+    ask:                        # quantities to compute, with names of your choice
       real: P(bug)
       bug_over_flake: bf(bug, "flaky test")
-    expect:                     # one that is false gives exit status 1
+    expect:                     # gates: the run fails if one is false
       - P(outage) < 0.1
     text: It is a bug with probability {{ real }}.

@@ -7,7 +7,7 @@ analyses:
     title: The pooled effect
     prior:
       mu: normal(0, 1)          # the mean effect; or flat
-      tau: halfnormal(0.5)      # how far true effects differ between trials
+      tau: halfnormal(0.5)      # the between-trial standard deviation
     why: Log odds ratios beyond 2 either way are rare in this field.
     data:
       groups:
@@ -18,9 +18,9 @@ analyses:
         centre: {estimate: -0.33, se: 0.14}
     # From a file:
     # data: {file: trials.csv, estimate: log_or, se: se, by: trial}
-    ask:                        # questions, each under a name
+    ask:                        # quantities to compute, with names of your choice
       helps: P(mu < 0)
       next_trial: eti(theta_new)
-    expect:                     # one that is false gives exit status 1
+    expect:                     # gates: the run fails if one is false
       - P(mu < 0) > 0.9
     text: The mean effect is a benefit with probability {{ helps }}.

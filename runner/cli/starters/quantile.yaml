@@ -9,10 +9,10 @@ analyses:
     data:
       value: [100, 150, 200, 250, 300, 350, 400, 450, 500, 600, 900]
       count: [14, 38, 52, 41, 23, 12, 8, 5, 3, 3, 1]
-    # From a file in groups, where a user may have several rows:
+    # From a file with groups, where a user may have several rows:
     # data: {file: requests.csv, value: ms, by: arm, unit: user_id}
-    ask:                        # questions, each under a name
+    ask:                        # quantities to compute, with names of your choice
       quick: P(q <= 400)
-    expect:                     # one that is false gives exit status 1
+    expect:                     # gates: the run fails if one is false
       - P(q <= 500) > 0.99
     text: Nine pages in ten load within 400 ms, with probability {{ quick }}.

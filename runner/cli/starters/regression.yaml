@@ -12,14 +12,14 @@ analyses:
       treatment: [none, fed, none, fed, none, fed, none, fed, none, fed, none, fed, none, fed, none, fed]
       rain: [31, 33, 40, 38, 27, 30, 36, 32, 42, 39, 33, 44, 37, 35, 29, 28]
       field: [A, A, A, A, B, B, B, B, C, C, C, C, D, D, D, D]
-    levels:                     # the first level is the base
+    levels:                     # the first level is the reference
       treatment: [none, fed]
-    prior:                      # what is left out gets a weak default
+    prior:                      # other parameters get weakly informative defaults
       b["treatment=fed"]: normal(0, 1)
     why: Fertilisers seldom change this crop's yield by more than two tonnes.
-    ask:                        # questions, each under a name
+    ask:                        # quantities to compute, with names of your choice
       gain: median(expected(treatment="fed") - expected(treatment="none"))
       helps: P(b["treatment=fed"] > 0)
-    expect:                     # one that is false gives exit status 1
+    expect:                     # gates: the run fails if one is false
       - helps > 0.95
     text: The fertiliser adds about {{ gain }} tonnes a hectare.

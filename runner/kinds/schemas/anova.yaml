@@ -20,12 +20,12 @@ properties:
       minItems: 1
       items: {description: One level., type: [string, number, boolean]}
   scale:
-    description: The prior's scale for each sort of term, in residual standard deviations.
+    description: The prior scale (JASP's r scale) for each type of term, in residual standard deviations.
     type: object
     properties:
       fixed: {description: For fixed factors and their interactions. The default is 0.5., type: [number, string]}
       random: {description: For random factors. The default is 1., type: [number, string]}
-      covariate: {description: For the terms with a covariate. The default is sqrt(2) / 4., type: [number, string]}
+      covariate: {description: For terms that contain a covariate. The default is sqrt(2) / 4., type: [number, string]}
     additionalProperties: false
   draws: {$ref: "#/definitions/draws"}
   axes: {$ref: "#/definitions/axes"}

@@ -5,16 +5,16 @@ properties:
     description: The prior is `stretched_beta(1 / width, 1 / width)`. The default, 1, makes it uniform.
     type: [number, string]
   prior:
-    description: In place of `width`, any distribution within [-1, 1], or `posterior(ID)`.
+    description: Instead of `width`, any distribution on [-1, 1], or `posterior(ID)`.
     type: [string, number]
   data:
-    description: "`x` and `y`; or `r` and `n`. Leave it out to see the prior."
+    description: "`x` and `y`; or `r` and `n`. Omit `data` to summarise the prior."
     type: object
     properties:
       x: {description: "One variable: a list or a column.", type: [number, string, array]}
       y: {description: "The other variable: a list or a column.", type: [number, string, array]}
       r: {description: A reported correlation., type: [number, string]}
-      n: {description: The number of pairs that `r` is of., type: [number, string]}
+      n: {description: The number of pairs from which `r` was computed., type: [number, string]}
     additionalProperties: false
   method: {$ref: "#/definitions/method"}
   grid: {$ref: "#/definitions/grid"}

@@ -11,11 +11,11 @@ properties:
       additionalProperties: false
       properties:
         prior:
-          description: Its probability before the observation. Leave all out to make them equal.
+          description: Its prior probability. Omit it from all hypotheses to make them equally probable.
           type: [number, string]
         likelihood:
           description: >-
-            The probability of the observation if it is true, or a mapping of observations to their
+            The probability of the data under this hypothesis, or a mapping of observations to their
             probabilities.
           type: [number, string, object]
           minProperties: 1
@@ -23,17 +23,17 @@ properties:
             description: The probability of this observation.
             type: [number, string]
         model:
-          description: The id of an analysis whose evidence is this hypothesis's likelihood.
+          description: The id of an analysis whose marginal likelihood is this hypothesis's likelihood.
           type: string
   observed:
-    description: "What was seen: a list such as `[cough, not fever]`, or counts such as `{heads: 7}`."
+    description: "What was observed: a list such as `[cough, not fever]`, or counts such as `{heads: 7}`."
     type: [array, object, string]
-    items: {description: "An observation, or `not` and one.", type: [string, number, boolean]}
+    items: {description: "An observation's name, optionally preceded by `not`.", type: [string, number, boolean]}
     additionalProperties: {description: How many times it was seen., type: [number, string]}
   exhaustive:
     description: >-
-      Whether one of the hypotheses must be true. With `true` the priors are weights. By default
-      the list is exhaustive if its priors sum to 1.
+      Whether one of the hypotheses must be true. With `true`, the priors are normalised to sum to
+      1. By default the list is exhaustive if its priors sum to 1.
     type: boolean
   method:
     description: Bayes' rule on a list is always exact.

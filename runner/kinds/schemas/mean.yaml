@@ -13,15 +13,15 @@ properties:
     properties:
       value: {description: "The measurements: a list or a column.", type: [number, string, array]}
       count:
-        description: With `value`, how many cases each row stands for; 1 by default.
+        description: With `value`, the number of cases that each row represents; 1 by default.
         type: [number, string, array]
       per:
         description: >-
           With `value`, a column such as the number of orders. `mu` is then the total of `value`
-          over the total of this column.
+          divided by the total of this column.
         type: [number, string, array]
       mean: {description: The sample mean., type: [number, string, array]}
-      sd: {description: "The sample standard deviation, divided by n - 1.", type: [number, string, array]}
+      sd: {description: "The sample standard deviation, with denominator n - 1.", type: [number, string, array]}
       n: {description: The sample size., type: [number, string, array]}
     additionalProperties: false
   better: {$ref: "#/definitions/better"}

@@ -1,6 +1,6 @@
 description: >-
-  A random-effects meta-analysis. Each study estimates its own `theta`, and these are normal about
-  `mu` with the standard deviation `tau`.
+  A random-effects meta-analysis. The studies' true effects `theta` are normal with mean `mu` and
+  standard deviation `tau`.
 data_options: [file, where, by, groups, over, missing, missing_values, skip_rows, exact_labels, sheet, separator, decimal, thousands, encoding]
 required: [prior]
 properties:
@@ -14,13 +14,13 @@ properties:
       mu: {description: "The prior of the mean effect: `flat`, or a normal.", type: [string, number]}
       tau:
         description: >-
-          The prior of the effects' standard deviation: any distribution from 0 up, such as
-          halfnormal(0.5), or point(0) for one common effect.
+          The prior of the between-study standard deviation: any non-negative distribution, such as
+          halfnormal(0.5), or point(0) for a common-effect model.
         type: [string, number]
     additionalProperties: false
   measure:
     description: >-
-      The measure of effect, of the treated arm against the control arm. A ratio is analysed as its
+      The effect size measure, for the treated arm against the control arm. A ratio is analysed as its
       natural log, and the forest plot shows it on its own scale.
     enum: [risk_ratio, odds_ratio, risk_difference, mean_difference, hedges_g]
   data:

@@ -3,14 +3,14 @@ data_options: [file, where, over, missing, missing_values, skip_rows, exact_labe
 required: [parameters]
 properties:
   parameters:
-    description: "Parameters and their priors: `slope: normal(0, 10)`, or `height[tree]: normal(top, 5)` for one with each label of a column."
+    description: "Parameters and their priors: `slope: normal(0, 10)`, or `height[tree]: normal(top, 5)` for one parameter per level of a column."
     type: object
     minProperties: 1
     additionalProperties:
       description: A prior. It may use the parameters above it.
       type: string
   derived:
-    description: "Named expressions: `risk: logistic(a)`. Those free of data are reported."
+    description: "Named expressions: `risk: logistic(a)`. Those that use no data column are reported."
     type: object
     additionalProperties:
       description: An expression in the parameters, the data and other derived names.
@@ -21,13 +21,13 @@ properties:
     minItems: 1
     items: {description: "One line: a data name, `~`, and a distribution.", type: string}
   data:
-    description: Numbers and lists under names of your choice, or a `file` whose columns are names.
+    description: Numbers and lists under names of your choice, or a `file` whose columns the likelihood names.
     type: object
     properties:
       columns:
         description: "With `file`, computed columns by name, such as `log_mass: log(mass)`."
       records:
-        description: With a JSON file, the key under which its list of records stands.
+        description: With a JSON file, the key that holds the list of records.
     additionalProperties:
       description: A number, or a list with an entry for each row.
       type: [number, string, boolean, array, object]

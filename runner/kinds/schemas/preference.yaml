@@ -1,9 +1,9 @@
-description: The `strength` of each item, from votes between two of them (Bradley and Terry).
+description: The `strength` of each item, from pairwise votes (the Bradley-Terry model).
 data_options: [file, where, missing, missing_values, skip_rows, exact_labels, sheet, separator, decimal, thousands, encoding]
 required: [data]
 properties:
   prior:
-    description: The distribution of each strength, in log odds. The default is normal(0, 2).
+    description: The prior of each strength, on the log-odds scale. The default is normal(0, 2).
     type: string
   data:
     description: "`first`, `second` and `winner`, with a row for each vote."

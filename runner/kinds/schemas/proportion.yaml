@@ -3,22 +3,22 @@ data_options: [file, where, by, groups, over, missing, missing_values, skip_rows
 properties:
   prior:
     description: >-
-      A distribution within [0, 1], `jeffreys` or `posterior(ID)`; the default is beta(1, 1). With
+      A distribution on [0, 1], `jeffreys` or `posterior(ID)`; the default is beta(1, 1). With
       groups, it may be a mapping of label to prior; with pooling, of `mu` and `rho`.
     type: [string, number, object]
     additionalProperties: {description: One prior., type: [string, number]}
   data:
-    description: "`successes` with `trials` or `failures`; or `outcome`. Leave it out to see the prior."
+    description: "`successes` with `trials` or `failures`; or `outcome`. Omit `data` to summarise the prior."
     type: object
     properties:
       successes: {description: "Successes: a count, a list or a column.", type: [number, string, array]}
       trials: {description: "Trials: a count, a list or a column.", type: [number, string, array]}
       failures: {description: "Failures: a count, a list or a column.", type: [number, string, array]}
       outcome:
-        description: A column or list with one trial a row, as 1/0, true/false or yes/no.
+        description: A column or list with one trial per row, as 1/0, true/false or yes/no.
         type: [number, string, boolean, array]
       success:
-        description: The value of `outcome` that counts as a success, when it holds other values; or a list.
+        description: The value of `outcome` that counts as a success, or a list. Not needed for 1/0, true/false or yes/no.
         type: [string, number, boolean, array]
         minItems: 1
         items: {description: One value., type: [string, number, boolean]}
@@ -30,11 +30,11 @@ properties:
         minItems: 1
         items: {description: One value., type: [string, number, boolean]}
       count:
-        description: With `outcome`, how many trials each row stands for; 1 by default.
+        description: With `outcome`, the number of trials that each row represents; 1 by default.
         type: [number, string, array]
     additionalProperties: false
   pooling:
-    description: With `partial`, the groups are drawn from one population, and inform each other.
+    description: With `partial`, a hierarchical beta-binomial model shrinks the groups towards their mean.
     enum: [none, partial]
   better: {$ref: "#/definitions/better"}
   contrast: {$ref: "#/definitions/contrast"}

@@ -3,18 +3,18 @@ data_options: [file, where, by, groups, missing, missing_values, skip_rows, exac
 required: [at, data]
 properties:
   at:
-    description: The share of values at or below the quantile, such as 95% or 0.5.
+    description: Which quantile to estimate, such as 95%, or 0.5 for the median.
     type: [number, string]
   prior:
-    description: "`bootstrap`, the only one: the observed values have flat Dirichlet weights."
+    description: "The only choice is `bootstrap`, the Bayesian bootstrap."
     enum: [bootstrap]
   data:
-    description: "`value`."
+    description: "The measurements, in `value`."
     type: object
     properties:
       value: {description: "The measurements: a list or a column.", type: [number, string, array]}
       count:
-        description: How many cases each row stands for; 1 by default.
+        description: The number of cases that each row represents; 1 by default.
         type: [number, string, array]
     additionalProperties: false
   better: {$ref: "#/definitions/better"}

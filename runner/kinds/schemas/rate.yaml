@@ -3,17 +3,17 @@ data_options: [file, where, by, groups, over, missing, missing_values, skip_rows
 properties:
   prior:
     description: >-
-      A distribution within [0, inf), `posterior(ID)` or `jeffreys` (the default). With groups, it
+      A non-negative distribution, `posterior(ID)` or `jeffreys` (the default). With groups, it
       may be a mapping of label to prior.
     type: [string, number, object]
     additionalProperties: {description: One prior., type: [string, number]}
   data:
-    description: "`events`, with their `exposure`. Leave it out to see the prior."
+    description: "`events`, with their `exposure`. Omit `data` to summarise the prior."
     type: object
     properties:
       events: {description: "Events: a count, a list or a column.", type: [number, string, array]}
       exposure:
-        description: The time, area or number of words in which they came. The default is 1 a row.
+        description: The time, area or number of words over which the events were counted. The default is 1 per row.
         type: [number, string, array]
     additionalProperties: false
   better: {$ref: "#/definitions/better"}

@@ -17,7 +17,7 @@ properties:
       event:
         description: For `weibull` and `lognormal`, a column or list that is 0, false or no where the time is censored.
         type: [number, string, array]
-      count: {description: "How many cases each row stands for: a count, a list or a column.", type: [number, string, array]}
+      count: {description: "The number of cases that each row represents: a count, a list or a column.", type: [number, string, array]}
       success:
         description: The value of a `bernoulli` response, or of `event`, that counts as 1; or a list.
         type: [string, number, boolean, array]
@@ -32,7 +32,7 @@ properties:
       description: A column, as a list with an entry for each row.
       type: [number, string, boolean, array, object]
   levels:
-    description: "The order of a factor's levels, with the base first: `dose: [low, mid, high]`."
+    description: "The order of a factor's levels, with the reference level first: `dose: [low, mid, high]`."
     type: object
     additionalProperties:
       description: Every level of one column, in order.
@@ -40,7 +40,7 @@ properties:
       minItems: 1
       items: {description: One level., type: [string, number, boolean]}
   coding:
-    description: How factors become columns, for all of them or as a mapping by column. The default is `treatment`.
+    description: The contrasts, for all factors or as a mapping by column. The default is `treatment`.
     if: {type: object}
     then:
       additionalProperties: {description: One factor's coding., enum: [treatment, sum]}
@@ -52,7 +52,7 @@ properties:
     type: object
     additionalProperties: {description: "A continuous distribution or `flat`; for `rho`, `lkj(eta)`.", type: [string, number]}
   loo:
-    description: Whether to compute `elpd_loo`, the leave-one-out predictive score.
+    description: Whether to compute `elpd_loo` by leave-one-out cross-validation (PSIS-LOO).
     type: boolean
   method: {$ref: "#/definitions/method"}
   draws: {$ref: "#/definitions/draws"}

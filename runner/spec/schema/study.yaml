@@ -14,17 +14,17 @@ properties:
       analysis `id`.
     type: [string, number, boolean]
   level: &level
-    description: The probability that every interval holds, such as 0.95 (the default) or 90%.
+    description: The probability of each credible interval, such as 0.95 (the default) or 90%.
     type: [number, string]
   seed:
-    description: A whole number that fixes every random draw. The default is 0.
+    description: The random seed, an integer. The default is 0.
     type: [number, string]
   analyses:
     description: The analyses, each under an id of your choice.
     type: object
     minProperties: 1
     propertyNames:
-      description: An id is a letter, then up to 99 letters, digits, `_` or `-`.
+      description: An id is a letter followed by up to 99 letters, digits, `_` or `-`.
       pattern: ^[A-Za-z\u00c0-\u1fff\u3040-\ud7ff][A-Za-z0-9_\u00c0-\u1fff\u3040-\ud7ff-]{0,99}$
     additionalProperties: {$ref: "#/definitions/analysis"}
 
@@ -35,17 +35,17 @@ definitions:
     required: [kind]
     properties:
       kind:
-        description: What is being estimated or compared, such as `proportion` or `hypotheses`.
+        description: The type of model, such as `proportion`, `effect` or `regression`.
       title: *title
       text:
-        description: Markdown with $maths$. {{ name }} shows an answer, and {{ mean(p) }} asks one.
+        description: Markdown with $maths$. {{ name }} inserts an answer, and {{ mean(p) }} computes one.
         type: [string, number, boolean]
       why:
-        description: The reason for the prior, shown beside it.
+        description: Your justification for the prior, which the report shows beside it.
         type: [string, number, boolean]
       level: *level
       ask:
-        description: "Questions by name, such as `majority: P(p > 0.5)`."
+        description: "Posterior quantities to compute, each under a name, such as `majority: P(p > 0.5)`."
         type: object
         additionalProperties:
           description: >-
@@ -53,42 +53,42 @@ definitions:
             on them and on earlier answers.
           type: [string, number]
       finding:
-        description: The name in `ask` of the answer that the report leads with, or a mapping.
+        description: The answer that the report opens with. Give its name in `ask`, or a mapping with `answer`.
         type: [string, object]
         required: [answer]
         additionalProperties: false
         properties:
           answer: {description: A name in `ask`., type: string}
           label: {description: "What the report calls it, such as `Vaccine efficacy`.", type: string}
-          unit: {description: What is written after its value., type: string}
+          unit: {description: The unit shown after its value., type: string}
       expect:
         description: >-
-          Conditions such as `P(p > 0.5) > 0.95`: a list, or a mapping of `name: condition`. One
-          that fails gives exit status 1.
+          Gates: conditions such as `P(p > 0.5) > 0.95`, as a list or a mapping of `name: condition`.
+          If one is false, the exit status is 1.
         type: [array, string, object]
         items: {description: A condition on the answers., type: string}
         additionalProperties: {description: A condition on the answers., type: string}
       advise:
-        description: Conditions as in `expect`, but one that is missed is shown and fails nothing.
+        description: Conditions as in `expect`, except that a false one adds a note and does not fail the run.
         type: [array, string]
         items: {description: A condition on the answers., type: string}
       for_each:
-        description: A column, or a list of them. The analysis is made for each value or combination.
+        description: Repeats the analysis for each value of this column, or each combination of a list of columns.
         type: [string, number, array]
         minItems: 1
         items: {description: One column., type: [string, number]}
       control:
-        description: The label of the group with which every other group is compared.
+        description: The label of the control group. Every other group is compared with it.
         type: [string, number, boolean]
       split:
         description: >-
-          The planned share of units in each group: `equal`, or a mapping of label to weight. Data
-          that do not fit it fail as a gate does.
+          The planned allocation of units to groups: `equal`, or a mapping of label to weight. A
+          sample ratio mismatch (p < 0.001) counts as a failed gate.
         type: [string, object]
         minProperties: 2
         additionalProperties: {description: One group's weight., type: [number, string]}
       vary:
-        description: Other values for keys of this analysis. Every combination runs as a variant.
+        description: Alternative values for keys of this analysis, such as other priors. Every combination is run.
         type: object
         minProperties: 1
         additionalProperties:
@@ -99,8 +99,8 @@ definitions:
 
   method:
     description: >-
-      How to compute the posterior. `auto`, the default, takes the most accurate that serves. In a
-      list, the first gives the results and the others check it.
+      How to compute the posterior. `auto`, the default, uses the most accurate method that
+      applies. In a list, the first gives the results and the others are cross-checks.
     if: {type: array}
     then: {minItems: 1, items: {$ref: "#/definitions/method_name"}}
     else: {$ref: "#/definitions/method_name"}
@@ -108,7 +108,7 @@ definitions:
     description: One method.
     enum: [auto, exact, grid, quadrature, importance, tempering, rejection, hmc]
   grid:
-    description: "The only values that each parameter may take: `p: {from: 0, to: 1, step: 0.01}`."
+    description: "Each parameter's values for a grid approximation: `p: {from: 0, to: 1, step: 0.01}`."
     type: object
     minProperties: 1
     additionalProperties: {$ref: "#/definitions/range"}
@@ -125,10 +125,10 @@ definitions:
       step: {description: The distance between values., type: [number, string]}
       points: {description: "How many values, evenly spaced.", type: [number, string]}
   draws:
-    description: How many draws a sampling method keeps. Rejection keeps 10,000 by default.
+    description: The number of posterior draws. By default it is chosen automatically, or is 10,000 for `rejection`.
     type: [number, string]
   better:
-    description: Which way is better, when groups are ranked.
+    description: Whether higher or lower values are better, for ranking the groups.
     enum: [higher, lower]
   contrast:
     description: Two group labels. The difference is the first minus the second.
@@ -138,7 +138,7 @@ definitions:
     items: {description: A group's label., type: [string, number, boolean]}
   axes:
     description: >-
-      What figures call each parameter, or a model's data: `p: {name: Conversion rate, unit: per
+      Display names and units for parameters or columns: `p: {name: Conversion rate, unit: per
       visit}`.
     type: object
     additionalProperties:
@@ -153,8 +153,8 @@ definitions:
   data_options:
     file:
       description: >-
-        A CSV, TSV, xlsx, Parquet, JSON, SPSS, Stata or SAS file, relative to the spec. A list or a
-        "*" pattern gives several. Roles then name its columns.
+        A CSV, TSV, xlsx, Parquet, JSON, SPSS, Stata or SAS file, relative to the spec. Use a list or
+        a "*" pattern for several files. Keys such as `value` then name its columns.
       type: [string, array]
       minItems: 1
       items: {description: One file or pattern., type: string}
@@ -163,7 +163,7 @@ definitions:
       type: string
     by:
       description: >-
-        The column that names each row's group, or a list of columns. Inline, a list of labels.
+        The grouping column, or a list of columns. Without `file`, a list of each row's label.
       type: [string, number, array]
     labels:
       description: "New labels for the groups, such as `{0: No, 1: Yes}`."
@@ -176,44 +176,44 @@ definitions:
       type: object
       additionalProperties: {description: An expression in the columns., type: string}
     records:
-      description: The key of a JSON file under which its list of records stands, such as `samples`.
+      description: In a JSON file, the key that holds the list of records, such as `samples`.
       type: string
     groups:
       description: Each group's data, under its label.
       type: object
       minProperties: 1
     over:
-      description: A column such as a date. Results are also given after each of its values.
+      description: A column such as a date. Cumulative results are reported after each of its values.
       type: [string, number, array]
     paired_by:
-      description: The column that names each item, when the same items are scored in every group.
+      description: For paired data, the column that identifies the subject or item measured in every group.
       type: [string, number, array]
     unit:
       description: >-
-        The column whose values are independent of each other, such as the user, where several
-        rows may share one. `row` says that the rows themselves are.
+        The column that identifies the independent units (clusters), such as the user. `row` means
+        that the rows themselves are independent.
       type: [string, number, array]
     reduce:
-      description: First makes one row of each unit's rows, as for revenue a user.
+      description: Aggregates each unit's rows to one row first, as for revenue per user.
       enum: [sum, mean, max, any]
     adjust_for:
       description: >-
-        Columns measured before the experiment. Each group's mean is adjusted by regression to the
-        mean of these columns over all groups (CUPED).
+        Covariates measured before the experiment. Each group's mean is regression-adjusted to their
+        overall mean (CUPED).
       type: [string, array]
       minItems: 1
     missing:
       description: >-
-        What to do with a row that lacks a cell in use: `error`, the default; `drop`; or a number
-        that a missing score counts as.
+        What to do with a missing value: `error` (the default), `drop` to delete the row, or a
+        number to replace the value.
       if: {type: number}
       else: {enum: [error, drop]}
     missing_values:
-      description: Further marks for a missing cell, such as `[NA, 999, "."]`.
+      description: Extra codes for a missing value, such as `[NA, 999, "."]`.
       type: [array, string, number]
-      items: {description: One mark., type: [string, number, "null"]}
+      items: {description: One code., type: [string, number, "null"]}
     skip_rows:
-      description: Rows of the file to leave out, by the numbers that an editor shows.
+      description: Rows of the file to ignore, numbered as in a text editor or spreadsheet.
       type: [array, integer]
       items: {description: A row's number., type: integer, minimum: 1}
     exact_labels:
@@ -222,7 +222,7 @@ definitions:
         and a row that looks like a total is an ordinary row.
       type: boolean
     sheet: {description: The sheet of a workbook to read., type: [string, number]}
-    separator: {description: 'The character between cells, such as ";" or "\t".', type: string}
-    decimal: {description: 'The decimal mark: "." or ",".', enum: [".", ","]}
-    thousands: {description: 'The thousands mark, such as ",", "." or " ".', type: string}
+    separator: {description: 'The delimiter, such as ";" or "\t".', type: string}
+    decimal: {description: 'The decimal separator: "." or ",".', enum: [".", ","]}
+    thousands: {description: 'The thousands separator, such as ",", "." or " ".', type: string}
     encoding: {description: "The file's encoding, such as cp1252. The default is UTF-8.", type: string}
