@@ -12,6 +12,7 @@ from runner.execution.formats import DEFAULT_FORMATS, FIGURE_FORMATS, FORMATS, c
 from runner.version import __version__
 lazy from runner.cli.checking import check_studies, validate_studies
 lazy from runner.cli.diffing import diff_results
+lazy from runner.cli.libraries import load_special_functions
 lazy from runner.cli.running import run_studies
 lazy from runner.cli.starting import schema_text, write_starter
 lazy from runner.execution.outcome import fault_text
@@ -142,6 +143,7 @@ def run(console: Console, /, **options: Any) -> int:
 @click.pass_obj
 def validate(console: Console, /, paths: Sequence[Path], allow: tuple[Path, ...]) -> int:
     """Find what is wrong in specs and their data, without fitting."""
+    load_special_functions()
     return validate_studies(console, paths, allow)
 
 
@@ -159,6 +161,7 @@ def check(console: Console, /, **options: Any) -> int:
 
     The cache is not used, and nothing is written to the folder of outputs.
     """
+    load_special_functions()
     return check_studies(console, **options)
 
 

@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from runner.cli.batch import conclude, open_executor, report_search, run_each
 from runner.cli.console import Console
+from runner.cli.libraries import load_special_functions
 from runner.core.errors import SpecError
 from runner.execution.build import Builder, prepare_to_draw
 from runner.execution.cache import Cache, cache_folder
@@ -71,6 +72,8 @@ class _Run:
             if spec not in outcomes and (known := self.builder.recall(spec)):
                 outcomes[spec] = self._deliver(known)
         rest = [spec for spec in found.specs if spec not in outcomes]
+        if rest:
+            load_special_functions()
         beside = prepare_to_draw if self.builder.draws else None
         for outcome in run_each(self.console, self.executor, self.builder.build, rest, beside):
             outcomes[outcome.spec] = self._deliver(outcome)

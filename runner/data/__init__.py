@@ -7,10 +7,10 @@ give each column its type, and yield the batches as a `DataTable` each. `read_ta
 
 from runner.data.files import Files
 from runner.data.layouts import DATA_OPTIONS, Cell, Layout, Reading, RowRule, Totalled, Totals
-from runner.data.pairs import read_pairs
 from runner.data.reading import preview, read_table
 from runner.data.table import Categorical, DataTable
 from runner.data.totals import read_categories, read_totals
+lazy from runner.data.pairs import read_pairs
 
 __all__ = [
     "DATA_OPTIONS",

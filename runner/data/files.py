@@ -2,8 +2,6 @@
 
 import hashlib
 import re
-import shutil
-import tempfile
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,21 +9,23 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+lazy import shutil
+lazy import tempfile
 
 from runner.core.errors import SpecError, clip, located, refusal
 from runner.data.formats.base import Projection, RawBatch, SkippedRows, TableFile
 from runner.data.formats.delimited import Delimited, find_dialect, separator_of
-from runner.data.formats.frames import save_frame
 from runner.data.formats.header import columns_called
-from runner.data.formats.jsonl import JsonDocument, JsonLines, is_document
 from runner.data.formats.labelled import READERS, LabelledFile
-from runner.data.formats.parquet import Parquet
 from runner.data.formats.text import TextFile, Unpacked, encoding_of
-from runner.data.formats.workbook import Workbook
 from runner.data.layouts import tables_of
 from runner.data.paths import find_files
 from runner.data.spelling import folded
 from runner.spec.nodes import Node
+lazy from runner.data.formats.frames import save_frame
+lazy from runner.data.formats.jsonl import JsonDocument, JsonLines, is_document
+lazy from runner.data.formats.parquet import Parquet
+lazy from runner.data.formats.workbook import Workbook
 
 # What is kept of large files for the next analysis. Merged rows take next to none of it.
 MAX_KEPT_BYTES = 1 << 27

@@ -13,9 +13,9 @@ from runner.distributions.highest_density import (
     highest_density,
     newton_step,
 )
-from runner.numerics.peaks import local_maxima, sharpen
 from runner.numerics.roots import solve
 from runner.numerics.transform import Transform
+lazy from runner.numerics.peaks import local_maxima, sharpen
 
 if TYPE_CHECKING:
     from runner.distributions.base import Distribution

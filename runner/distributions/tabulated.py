@@ -11,8 +11,8 @@ from runner.core.errors import refusal
 from runner.core.estimate import Estimate
 from runner.distributions.base import Distribution
 from runner.numerics.integrals import rule
-from runner.numerics.panels import DEGREE, Cap, Panels, tabulate
 from runner.numerics.piecewise import PiecewiseDensity
+lazy from runner.numerics.panels import DEGREE, Cap, Panels, tabulate
 
 # A smaller tail than this is integrated afresh, on its own scale.
 _FAINT = 1e-18

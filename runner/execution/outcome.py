@@ -4,12 +4,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 lazy import traceback
 
 from runner.core.errors import Problem, SpecError
 from runner.execution.inputs import Inputs
-lazy from runner.results.compare import Comparison
+
+# A dataclass evaluates its annotations, which would resolve a lazy import.
+if TYPE_CHECKING:
+    from runner.results.compare import Comparison
 
 
 class GateSummary(TypedDict):

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
+lazy from scipy import ndimage
 
 from runner.core.arrays import Array, Numbers
 from runner.distributions import log_sum

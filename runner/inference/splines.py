@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage
+lazy from scipy import ndimage
 
 from runner.core.arrays import Array, Numbers
 

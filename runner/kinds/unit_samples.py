@@ -29,9 +29,9 @@ from runner.kinds.samples import Batch, FromData, Grouped, Priors, Sample, indep
 from runner.kinds.unit_estimates import SIZE
 from runner.language import Expr, pinned_value, tied_names
 from runner.posteriors import UnivariatePosterior
-from runner.posteriors.copula import StudentCopula, cholesky
 from runner.results.analysis import Description
 from runner.spec import Node
+lazy from runner.posteriors.copula import StudentCopula, cholesky
 
 # With this many degrees of freedom, a t's 95% interval is within 0.25% of the normal's. The design
 # effect is then taken as known, which keeps a beta or a gamma prior conjugate.

@@ -11,7 +11,6 @@ from runner.core.errors import clip, listing, located
 from runner.data import Cell, Files, Layout, Totalled, Totals, read_totals
 from runner.data.layouts import first_table, layout_of, tables_of
 from runner.data.ordering import steps_in_order
-from runner.data.pairs import read_items
 from runner.data.table import ones
 from runner.data.tally import ROWS
 from runner.data.totals import once_for
@@ -23,6 +22,7 @@ from runner.kinds.unit_estimates import COVARIATE, SIZE, TOTAL, count_units, uni
 from runner.kinds.unit_samples import UnitSample, unit_model
 from runner.results.inputs import UnitsResult
 from runner.spec import Analysis, Node
+lazy from runner.data.pairs import read_items
 
 # The keys of `data`, beside `unit`, that need the spread between units.
 OPTIONS = frozenset({"reduce", "per", "adjust_for"})

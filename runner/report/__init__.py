@@ -15,11 +15,11 @@ from runner.report.findings import finding
 from runner.report.markup import cleaned
 from runner.report.numbers import format_number
 from runner.report.outline import analyses_of, outline
-from runner.report.writers.csv import table_files
 from runner.report.writers.markdown import escape_markdown
 from runner.report.writers.terminal import summary_lines
 from runner.results.document import Results
 lazy from runner.report.pages import authors_errors, built_in_environment, environment
+lazy from runner.report.writers.csv import table_files
 lazy from runner.report.writers.printed.latex import latex_file
 lazy from runner.report.writers.printed.layout import printout
 lazy from runner.report.writers.printed.pdf import pdf_file

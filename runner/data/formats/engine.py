@@ -5,13 +5,13 @@ No text of a user's is ever part of a query: paths and names are bound, and colu
 
 import hashlib
 import re
-import tempfile
 import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from glob import escape
 from pathlib import Path
 from typing import Any
+lazy import tempfile
 
 import numpy as np
 lazy import duckdb

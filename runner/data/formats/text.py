@@ -3,16 +3,16 @@
 import codecs
 import io
 import os
-import shutil
-import tempfile
 import weakref
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import count
 from pathlib import Path
 from typing import IO
 lazy import gzip
+lazy import shutil
+lazy import tempfile
+lazy import zlib
 
 import numpy as np
 
