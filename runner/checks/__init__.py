@@ -24,11 +24,11 @@ from runner.spec import Analysis
 # By key in the results: a title, and the check, which gives None where it does not apply.
 CHECKS: dict[str, tuple[str, Callable[[CheckContext], Check | None]]] = {
     "model": ("The model", model),
-    "prior_predictive": ("What the prior expects", prior_predictive),
+    "prior_predictive": ("Prior predictive check", prior_predictive),
     "sensitivity": ("Prior sensitivity", sensitivity),
     "prior_odds": ("Bayes factors and prior odds", prior_odds),
-    "model_priors": ("The priors within the models", model_priors),
-    "conflict": ("Prior against data", conflict),
+    "model_priors": ("Sensitivity to each model's priors", model_priors),
+    "conflict": ("Prior-data conflict", conflict),
     "mixture": ("Mixture weights", mixture),
     "fit": ("Fit", fit),
     "influence": ("Influential rows", influence),

@@ -116,7 +116,7 @@ def _powered(context: CheckContext, names: Sequence[str], power: float) -> dict[
 
 def _written(context: CheckContext, priors: Mapping[str, Distribution], power: float) -> str:
     if len(priors) > _MAX_WRITTEN and isinstance(context.model, Reweightable):
-        return f"each to the power {rounded(power, 2):g}"
+        return f"each raised to the power {rounded(power, 2):g}"
     several = max(len(context.with_priors), len(context.free)) > 1
     texts = [
         f"{name} ~ " * several + prior_text(each, rounded(power, 2))

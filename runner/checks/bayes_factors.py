@@ -68,23 +68,25 @@ def prior_odds(context: CheckContext) -> Check | None:
         for label, odds in _PRIOR_ODDS.items()
     ]
     needed = [Estimate(-each.log.value, each.log.error) for each in factors]
-    least = f"Least prior probability that gives {figure(100 * level, 6)}%"
+    least = f"Prior probability needed for a posterior of {figure(100 * level, 6)}%"
     rows.append([least, *(_chance(each, special.logit(level)) for each in needed)])
     sides = [[clip(side) for side in brief_hypotheses(each.of, each.against)] for each in factors]
     columns = ["Prior odds", *map(" against ".join, sides)]
     table = CheckTable(
-        "The posterior probability of the first, if one of the two holds", columns, rows
+        "Posterior probability of the first hypothesis, assuming that one of the two is true",
+        columns,
+        rows,
     )
     (of, against), log = sides[0], factors[0].log.value
     low, even, high = (percent(special.expit(log + k * math.log(10))) for k in (-1, 0, 1))
     summary = (
-        f"Against {code(against)}, the probability of {code(of)} is {even} at even prior odds, "
-        f"{low} at prior odds of 1 : 10, and {high} at 10 : 1."
+        f"The posterior probability of {code(of)}, against {code(against)}, is {even} at even "
+        f"prior odds, {low} at prior odds of 1 : 10, and {high} at 10 : 1."
     )
     notes = [note for each in factors if (note := _reversal(context, each))][:1]
     if notes:
         said = any(note.startswith(DRIVEN) for note in context.evaluator.notes)
-        turned = "A Bayes factor here turns on the width of the default prior."
+        turned = "A Bayes factor here depends on the width of the default prior."
         return Check(False, turned, [*notes, summary], tables=[table], notes=notes * (not said))
     return Check(None, summary, tables=[table])
 
@@ -124,7 +126,7 @@ def _reversal(context: CheckContext, factor: BayesFactor) -> str | None:
         return None
     stated, other = factor_text(abs(factor.log.value)), factor_text(log)
     return (
-        f"The Bayes factor turns on the width of the default prior. It favours {code(point)} by "
+        f"The Bayes factor depends on the width of the default prior. It favours {code(point)} by "
         f"{stated} to 1, but under the narrower {code(narrow[1].text or '')} it favours "
         f"{code(rival)} by {other} to 1. State a `prior` as wide as the differences you thought "
         "plausible before seeing these data."

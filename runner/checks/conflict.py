@@ -36,8 +36,8 @@ _MAX_LISTED = 24
 # Draws this far apart in a chain are taken as independent.
 _THINNING = 8
 _APPROXIMATE = (
-    "Where the table has no probability, it has a normal approximation: how many standard "
-    "deviations the data lie from what the prior predicts, judged from the posterior."
+    "A z-score is the number of standard deviations between the data and what the prior predicts. "
+    "It is a normal approximation, computed from the posterior."
 )
 
 
@@ -76,25 +76,30 @@ def conflict(context: CheckContext) -> Check | None:
         else [each.name, cell("probability", *each.tail), None]
         for each in found
     ]
-    columns = ["", "Prior probability of data as far out", "Standard deviations out"]
+    columns = ["", "Prior predictive p-value", "z-score"]
     kept = [0, *(i for i in (1, 2) if any(row[i] for row in rows))]
     table = CheckTable(
-        "How surprising the data were",
+        "The data compared with the prior predictive distribution",
         [columns[i] for i in kept],
         [[r[i] for i in kept] for r in rows],
     )
     detail = [_APPROXIMATE] if 2 in kept else []
     worst = min(found, key=lambda each: (not each.sparse, each.tail.value))
     if not (worst.sparse and worst.tail.value * looks < SURPRISING):
-        return Check(True, "The data are no great surprise to the prior.", detail, tables=[table])
+        return Check(
+            True,
+            "There is no sign of conflict between the prior and the data.",
+            detail,
+            tables=[table],
+        )
     summary = (
         f"The prior and the data conflict: the data put {code(worst.name)} far "
-        f"{'higher' if worst.higher else 'lower'} than the prior does, which expected data "
-        f"this far out {rarity(worst.tail.value)}."
+        f"{'higher' if worst.higher else 'lower'} than the prior does. Under the prior, data this "
+        f"extreme would occur {rarity(worst.tail.value)}."
     )
     mend = (
         "The posterior is then a compromise that neither may support. Check the units and the "
-        "prior's source; to allow for its being wrong, widen it, or mix it with a broad prior."
+        "prior's source. To make the prior robust, widen it, or mix it with a broad prior."
     )
     return Check(False, summary, [mend, *detail], tables=[table], notes=[f"{summary} {mend}"])
 

@@ -56,7 +56,7 @@ def dispersion(context: CheckContext, totals: Totals) -> Check | None:
     ]
     table = CheckTable(
         "The variance between rows, as a multiple of what the model predicts",
-        ["", "Observed", "Predicted, 95% of the time at most"],
+        ["", "Observed", "Predicted 95th percentile"],
         [
             [
                 label,
@@ -71,20 +71,24 @@ def dispersion(context: CheckContext, totals: Totals) -> Check | None:
     word = "proportion" if bounded else "rate"
     if not excessive.any():
         return Check(
-            True, f"The rows vary no more than about what one {word} allows.", tables=[table]
+            True,
+            f"There is no sign of overdispersion: the rows are consistent with a common {word}.",
+            tables=[table],
         )
     group = int(usable[np.round(each[0] / each[1], 9).argmax() if worst == 0 else worst - 1])
     label = totals.labels[group] if totals.labels else None
     whose = f" of {clip(label)}" if label and (worst or usable.size == 1) else ""
     summary = (
-        f"The rows{whose} vary {figure(ratios[worst])} times as much as one {word} allows, so the "
-        f"interval is too narrow, by a factor of about {figure(math.sqrt(ratios[worst]))} or more."
+        f"The rows{whose} are overdispersed: they vary {figure(ratios[worst])} times as much as a "
+        f"common {word} allows, so the interval is too narrow, by a factor of about "
+        f"{figure(math.sqrt(ratios[worst]))} or more."
     )
     pooled = "remove `pooling` and " * (context.result.pooling == "partial")
     mend = (
-        f"If the rows are a sample, as of days or users, {pooled}add `unit: row` to `data`: the "
-        f"{word} stays a total over a total, and its interval allows for this. If they are fixed "
-        "strata, use `kind: regression` with the column that tells them apart."
+        f"If the rows are a random sample, such as of days or users, {pooled}add `unit: row` to "
+        f"`data`: the {word} is still a ratio of totals, and its interval allows for the extra "
+        "variation. If they are fixed strata, use `kind: regression` with the column that "
+        "identifies them as a predictor."
     )
     return Check(False, summary, [mend], tables=[table], notes=[f"{summary} {mend}"])
 

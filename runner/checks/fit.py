@@ -51,7 +51,7 @@ def fit(context: CheckContext) -> Check | None:
     if not context.model.has_data:
         return None
     if not context.model.summarised:
-        return _unchecked("the hypotheses are only weighed against each other")
+        return _unchecked("the hypotheses are only compared with each other")
     totals = context.model.row_totals() if isinstance(context.model, Totalling) else None
     check = None
     if totals and "squares_per_size" in totals.sums:
@@ -59,11 +59,20 @@ def fit(context: CheckContext) -> Check | None:
     elif totals and "far" in totals.sums:
         # The kind has found them, and its note gives the values.
         count = int(totals.sums["far"].sum())
-        return Check(False, f"The values do not look normal: a wide gap sets {count:,} apart.")
+        return Check(
+            False,
+            f"The values do not look normal: a wide gap separates {count:,} of them from the rest.",
+        )
     elif totals and "variance" in totals.sums:
-        return _unchecked("the interval rests on the spread between units, and on no distribution")
+        return _unchecked(
+            "the interval comes from the variation between units, and assumes no distribution for "
+            "the rows"
+        )
     elif totals and "least" in totals.sums:
-        why = f"that takes {_MIN_ROWS} or more values that differ, and not a summary of them"
+        why = (
+            f"the check needs {_MIN_ROWS} or more raw values that are not all equal, rather than "
+            "summary statistics"
+        )
         return _outliers(totals) or _unchecked(why)
     return check or _replicated(context)
 
@@ -78,7 +87,9 @@ def influence(context: CheckContext) -> Check | None:
         return None
     if loo.notes:
         return Check(False, "Some rows are very influential.", loo.notes, notes=loo.notes)
-    return Check(True, "No row is too influential for `elpd_loo` to be estimated by reweighting.")
+    return Check(
+        True, "No row is too influential for `elpd_loo` to be estimated by importance sampling."
+    )
 
 
 def _outliers(totals: Totals) -> Check | None:
@@ -105,19 +116,19 @@ def _outliers(totals: Totals) -> Check | None:
     error = 1e-15 * abs(mean[at]) / sd[at] + 1e-9 * out[at]
     table = CheckTable(
         "Standard deviations from the sample's mean",
-        ["", "Observed", "Predicted, 95% of the time at most"],
+        ["", "Observed", "Predicted 95th percentile"],
         [[f"The farthest value{where}", cell("number", out[at], error), cell("number", bound)]],
     )
     tail = float(tails[at]) * usable.size
     if not (tail < _UNLIKELY and out[at] > _FAR * usual):
-        return Check(True, "No value lies far beyond what normal data would give.", tables=[table])
+        return Check(True, "No value is an outlier under a normal distribution.", tables=[table])
     summary = (
         f"The values{where} do not look normal: {figure(value, 6)} lies {figure(out[at])} standard "
         f"deviations from their mean, which normal data would give {rarity(tail)}."
     )
     mend = (
         "Check that value. If it is right, as for skewed amounts, `mu` is still the mean, and its "
-        "interval holds better the more values there are; but do not rely on `sigma`."
+        "interval becomes more reliable as the sample grows. Do not rely on `sigma`."
     )
     return Check(False, summary, [mend], tables=[table], notes=[f"{summary} {mend}"])
 
@@ -136,14 +147,12 @@ def _simulator(
 def _replicated(context: CheckContext) -> Check:
     model = context.model
     if count_of(model, 0 if context.group_by_group else None):
-        return _unchecked(
-            "totals and single outcomes can't show whether the data vary more than the model says"
-        )
+        return _unchecked("overdispersion can't be detected from one total or from binary outcomes")
     if context.group_by_group or not isinstance(model, Replicable | RowSimulator):
-        return _unchecked("this model does not simulate data to compare with those observed")
+        return _unchecked("there is no posterior predictive check for this model")
     simulate = _simulator(context, model)
     if (most := max((seen.size for seen, _ in simulate(BATCHES).values()), default=0)) < _MIN_ROWS:
-        return _unchecked(f"the data come to fewer than {_MIN_ROWS} numbers that can be simulated")
+        return _unchecked(f"a posterior predictive check needs at least {_MIN_ROWS} observations")
     found: list[TestQuantity] = []
     # A row's mean leverage is at most the parameters for each row.
     rows_fitted = context.result.data and context.result.data.rows
@@ -161,20 +170,24 @@ def _replicated(context: CheckContext) -> Check:
         interval = cell("interval", ends.tolist(), errors.max() + each.error)
         rows.append([each.name, cell("number", each.seen, each.error), interval])
     table = CheckTable(
-        "Against data simulated from the posterior", ["", "Observed", "Central 90%"], rows
+        "Posterior predictive check: the observed statistics, and their range in simulated data",
+        ["", "Observed", "Central 90%"],
+        rows,
     )
     detail = [f"The model simulated {size:,} data sets, each from one draw of the posterior."]
     if most > _MAX_ROWS // 2:
-        detail.append(f"They cover {most} rows: all, or else an even spread of them.")
+        detail.append(
+            f"Each has {most} rows. If the data have more, these rows are evenly spaced among them."
+        )
     if any(each.shrinkage < _NOTABLE_SHRINKAGE for each in found):
         detail.append(
-            "The observed residuals are expected to be the smaller, since many parameters were "
-            "fitted to these same rows."
+            "The observed residuals are expected to be smaller than the simulated ones, because "
+            "many parameters were fitted to these same rows."
         )
     worst = max(found, key=_beyond)
     if _beyond(worst) <= _MISFIT:
         return Check(
-            True, "The data look like those that the model predicts.", detail, tables=[table]
+            True, "The posterior predictive check found no misfit.", detail, tables=[table]
         )
     low, high = np.quantile(worst.simulated, _SHARES)
     summary = (
@@ -182,11 +195,13 @@ def _replicated(context: CheckContext) -> Check:
         f"simulated from it mostly give {figure(low, 3)} to {figure(high, 3)}."
     )
     mend = (
-        "Its intervals may be too narrow. Check the data, or allow for more: a missing predictor, "
-        "or a wider distribution such as `student_t`, `negative_binomial` or `beta_binomial`."
+        "Its intervals may be too narrow. Check the data, add a missing predictor, or use a more "
+        "dispersed distribution such as `student_t`, `negative_binomial` or `beta_binomial`."
     )
     if context.result.regression and context.result.regression.family == "normal":
-        mend += " A yes or no needs `family: bernoulli`, and a rating `family: ordinal`."
+        mend += (
+            " A binary response needs `family: bernoulli`, and a rating scale `family: ordinal`."
+        )
     return Check(False, summary, [mend, *detail], tables=[table], notes=[f"{summary} {mend}"])
 
 
@@ -198,8 +213,8 @@ def _statistics(
     if not np.isin(every[:2], (0, 1)).all():
         found |= {
             "sd": every.std(axis=1),
-            "least": every.min(axis=1),
-            "greatest": every.max(axis=1),
+            "minimum": every.min(axis=1),
+            "maximum": every.max(axis=1),
         }
         if (seen == 0).sum() > 1:
             found["share of zeros"] = (every == 0).mean(axis=1)
@@ -217,7 +232,11 @@ def _statistics(
     # With leverage h, a fitted row's residual has the variance 1 - h, and a new row's 1 + h.
     shrinkage = (1 - leverage) / (1 + leverage)
     yield TestQuantity(
-        f"{name}, squared standardised residual", float(scatter[0]), scatter[1:], error, shrinkage
+        f"{name}, mean squared standardised residual",
+        float(scatter[0]),
+        scatter[1:],
+        error,
+        shrinkage,
     )
 
 

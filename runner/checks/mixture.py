@@ -39,7 +39,7 @@ def mixture(context: CheckContext) -> Check | None:
         return None
     _, name, text, before, weight = max(moves, key=lambda move: move[0])
     summary = (
-        f"In the prior of {code(name)}, the data took the weight of {code(text)} from "
+        f"In the prior of {code(name)}, the data moved the weight of {code(text)} from "
         f"{percent(before)} to {percent(weight)}."
     )
     table = CheckTable("Each component's weight", ["", "Component", "Before", "After"], rows)

@@ -25,10 +25,10 @@ _CHANGES = (
     {"half as wide": 4.0, "0.7 times as wide": 2.0, "0.9 times as wide": 1.25},
 )
 _WHY = (
-    "A model's evidence is the average of its likelihood over its prior. So a wider prior on a "
-    "coefficient that only one model has counts against that model, however many data there are. "
-    "The other priors were applied by reweighting each posterior, to the errors stated. To fit "
-    "other priors in full, add analyses that state them."
+    "A model's marginal likelihood is the average of its likelihood over its prior. So a wider "
+    "prior on a coefficient that only one model has counts against that model, however large the "
+    "sample. The other priors were applied by importance reweighting of each posterior, with the "
+    "numerical errors shown. To refit with other priors, add analyses that state them."
 )
 
 
@@ -83,7 +83,7 @@ def model_priors(context: CheckContext) -> Check | None:
         cells = [cell("number", own.log_likelihood + x, own.error + error) for x, error in moved]
         table.rows.append([f"{label}, log evidence", *cells])
     if any(log * odds.log_bayes_factor < 0 for log in logs.values()):
-        note = f"Which model the data favour turns on the width of their priors. {summary}"
+        note = f"Which model the data favour depends on the width of their priors. {summary}"
         return Check(False, note, [_WHY], tables=[table], notes=[note])
     return Check(False if flips else None, summary, [_WHY], tables=[table])
 

@@ -68,12 +68,17 @@ def prior_predictive(context: CheckContext) -> Check | None:
         f"{figure(low, digits)} and {figure(high, digits)}"
     )
     if seen is not None:
-        summary += f"; the data have {figure(seen, 15 if seen % 1 == 0 else digits + 1)}"
+        summary += f"; the observed value is {figure(seen, 15 if seen % 1 == 0 else digits + 1)}"
     detail = []
     if model.groups and len(model.groups.labels) > _MAX_GROUPS and context.group_by_group:
-        detail.append(f"The table has the first {_MAX_GROUPS} of {len(model.groups.labels):,}.")
+        detail.append(f"The table shows the first {_MAX_GROUPS} of {len(model.groups.labels):,}.")
     columns = ["", "Median", "Central 90%", "Observed"]
-    return Check(None, f"{summary}.", detail, tables=[CheckTable("Before the data", columns, rows)])
+    return Check(
+        None,
+        f"{summary}.",
+        detail,
+        tables=[CheckTable("The prior predictive distribution", columns, rows)],
+    )
 
 
 def _expected(context: CheckContext) -> Iterator[PredictiveQuantiles]:
@@ -107,7 +112,8 @@ def _of_count(
     count = replace(count, size=count.size or (_NOMINAL_TRIALS if count.bounded else 1.0))
     size = figure(count.size, 15 if count.bounded else 6)
     what = (
-        f"the {count.things} in {f'{size} trials' if count.bounded else f'an exposure of {size}'}"
+        f"the number of {count.things} in "
+        f"{f'{size} trials' if count.bounded else f'an exposure of {size}'}"
     )
     assert isinstance(model, Predictive)
     prediction = model.prediction(count.size, label, {})

@@ -284,7 +284,7 @@ class _ReweightedFactors(BayesFactors):
 
 
 def _needs_own_fit() -> SpecError:
-    return refusal("This Bayes factor needs a fit of its own.", "")
+    return refusal("This Bayes factor needs the model to be refitted.", "")
 
 
 def _weighted_quantiles(x: Array, log_weights: Array, shares: Array) -> tuple[Array, float]:

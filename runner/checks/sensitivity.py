@@ -84,7 +84,7 @@ def sensitivity(context: CheckContext) -> Check | None:
     return Check(ok, summary, detail, tables=[table], notes=notes)
 
 
-_VARY = "To fit other priors in full, list them under `vary`."
+_VARY = "To refit with other priors, list them under `vary`."
 
 
 def flipped_gates(stated: Conclusions, tried: Tried) -> list[tuple[str, AlternativeFit]]:
@@ -215,7 +215,8 @@ def _driven_factors(stated: Conclusions, tried: Tried) -> Iterator[str]:
 def _mend(context: CheckContext) -> str:
     keys = context.model.prior_settings() if isinstance(context.model, OwnPriorKeys) else ["prior"]
     mend = (
-        f"State what was known before these data as a {joined([*map(code, keys)])}, with its `why`"
+        f"State what was known before these data in {joined([*map(code, keys)])}, and give the "
+        "reason in `why`"
     )
     groups, data = context.model.groups, context.result.data
     if data and groups and groups.member and (count := count_of(context.model, 0)):
@@ -242,10 +243,13 @@ def _moves(stated: Conclusions, tried: Tried) -> list[float]:
 def _movement(context: CheckContext, stated: Conclusions, tried: Tried) -> str:
     start = f"Under {len(tried)} other priors" if len(tried) > 1 else "Under one other prior"
     if not (moves := _moves(stated, tried)):
-        return f"{start}, the estimates could not be followed"
+        return f"{start}, the estimates could not be computed reliably"
     most = max(1, math.ceil(round(100 * max(moves), 6)))
     if not context.model.summarised:
-        return f"{start}, the shares move by up to {most} percentage point{'s' * (most > 1)}"
+        return (
+            f"{start}, the hypotheses' probabilities move by up to {most} percentage "
+            f"point{'s' * (most > 1)}"
+        )
     groups = context.model.groups
     reported = max(len(context.free), len(context.result.parameters))
     some = len(groups.labels) > MAX_WATCHED if groups else reported > len(stated.estimates)
@@ -261,13 +265,14 @@ def gate_clause(
     if flips:
         gates = list(dict.fromkeys(code(gate) for gate, _ in flips))
         return (
-            f", but the gate{'s' * (len(gates) > 1)} {joined(gates)} flip{'s' * (len(gates) == 1)}"
+            f", but the gate{'s' * (len(gates) > 1)} {joined(gates)} "
+            f"change{'s' * (len(gates) == 1)} outcome"
         )
     if not stated.gates:
         return ""
     if _gates_hold(stated, tried):
-        return ", and no gate flips"
-    return ", but whether a gate flips could not be settled"
+        return ", and no gate changes its outcome"
+    return ", but it could not be determined whether a gate changes its outcome"
 
 
 def _gates_hold(stated: Conclusions, tried: Tried) -> bool:
@@ -308,11 +313,14 @@ def _method(
     context: CheckContext, names: Sequence[str], tried: Tried, table: CheckTable
 ) -> Iterator[str]:
     if any(fit.reweighted for fit, _ in tried):
-        yield "The other priors were applied by reweighting the posterior, to the errors stated."
+        yield (
+            "The other priors were applied by importance reweighting of the posterior, with the "
+            "numerical errors shown."
+        )
     groups = context.model.groups
     if groups and len(groups.labels) > MAX_WATCHED:
         least = isinstance(context.model, Separable)
-        kind = "with the least data, which lean most on the prior" if least else "at the extremes"
-        yield f"Of the {len(groups.labels):,} groups, the table follows those {kind}."
+        kind = "with the least data, which depend most on the prior" if least else "at the extremes"
+        yield f"Of the {len(groups.labels):,} groups, the table shows those {kind}."
     if any(cell is None for row in table.rows for cell in row):
         yield f"An empty cell could not be computed reliably under that prior. {_VARY}"

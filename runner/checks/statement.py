@@ -31,11 +31,13 @@ def model(context: CheckContext) -> Check | None:
         lines.append(f"{names} ~ {prior.written}")
         said = ["is the default"] * prior.default
         if prior.distribution not in ("", prior.written):
-            said.append(f"comes to {code(prior.distribution)}")
+            said.append(f"equals {code(prior.distribution)}")
         # A prior that does not say is improper if it is the only one of an improper model.
         presumed = context.model.proper or len(priors) > 1
         if not (presumed if prior.proper is None else prior.proper):
-            said.append("is improper, so it predicts no data and gives no Bayes factor")
+            said.append(
+                "is improper, so there is no prior predictive distribution and no Bayes factor"
+            )
         if said:
             detail.append(f"The prior of {code(names)} {joined(said)}.")
     if len(priors) > _MAX_PRIORS:
@@ -65,9 +67,7 @@ def as_run(context: CheckContext) -> Check:
         defaults["prior"] |= written.pop("prior").value
     filled = {key: each for key, each in defaults.items() if key not in written}
     lines = list(_block({context.analysis.id: written | filled}, ""))
-    detail = (
-        [f"The defaults are those of {joined([code(key) for key in filled])}."] if filled else []
-    )
+    detail = [f"Defaults were used for {joined([code(key) for key in filled])}."] if filled else []
     if any(" values>" in line for line in lines):
         detail.append(f"Where there are over {_MAX_VALUES} values, only their number is shown.")
     summary = (

@@ -139,7 +139,10 @@ class Hypotheses(Model):
             return []
         for name, power in POWERS.items():
             if np.ptp(priors[priors > 0]):
-                weights, written = (priors / priors.max()) ** power, f"each to the power {power:g}"
+                weights, written = (
+                    (priors / priors.max()) ** power,
+                    f"each raised to the power {power:g}",
+                )
             else:
                 # The first of the leaders, whatever rounding does to a tie.
                 leader = int((self.log_joints >= self.log_joints.max() - 1e-9).argmax())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from runner.report.drawing import DrawingJob, draw, prepare_drawing
 from runner.report.findings import finding
 from runner.report.markup import cleaned
 from runner.report.numbers import format_number
-from runner.report.outline import analyses_of, outline
+from runner.report.outline import analyses_of, outline, reproduction
 from runner.report.writers.markdown import escape_markdown
 from runner.report.writers.terminal import summary_lines
 from runner.results.document import Results
@@ -68,7 +69,13 @@ def render_files(
     if not (pages or printed or figure_formats or "csv" in formats):
         return {}
     report = outline(results)
-    paper = printout(report, appendix) if printed else None
+    paper = None
+    if printed:
+        # The pages need no option, and stay the same whichever other formats are written.
+        flags = ["--format", ",".join(formats), *["--appendix"] * appendix]
+        flags += ["--figures", ",".join(figure_formats)] * bool(figure_formats)
+        closing = list(reproduction(results.typed.provenance, flags))
+        paper = printout(replace(report, closing=closing), appendix)
     plots = {
         path: plot
         for figure in report.figures

@@ -96,7 +96,7 @@ def weighed(of: str, against: str, log_factor: float, error: float) -> str:
     if not error + LOG_ROUNDING < size < UNDECIDED_LOG_FACTOR:
         return str(favoured(of, against, log_factor, error))
     return (
-        f"The data hardly decide between {of} and {against}: they favour "
+        f"The data hardly distinguish between {of} and {against}: they favour "
         f"{of if log_factor > 0 else against} by {format_log(size, error)} to 1"
     )
 

@@ -82,7 +82,7 @@ def _of_named_answer(analysis: AnalysisView) -> Headline | None:
     value = scale.with_words("about " * digits.limited + digits.number(estimate.number))
     # Every other estimate in a report is a median.
     is_mean = estimate.question.startswith("mean")
-    clause = f"{phrase} {'has the mean' if is_mean else 'is'} {value} ({said} {ends})"
+    clause = f"{phrase} {'has a mean of' if is_mean else 'is'} {value} ({said} {ends})"
     title = capital(label) + " (mean)" * is_mean
     return Headline(based_on_data(analysis, clause), title, value, ends, kind)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from runner.report.answers import filled_texts
 from runner.report.blocks import (
@@ -44,7 +44,7 @@ def outline(results: Results) -> Report:
         [Prose(study.text, filled_texts(study.filled or {}, analyses))] if study.text else [],
         _findings_caption(sections),
         sections,
-        list(_reproduction(study.provenance)),
+        list(reproduction(study.provenance)),
         [each for each in numbered if isinstance(each, FigureBlock)],
         [each for each in numbered if isinstance(each, TableBlock)],
     )
@@ -87,18 +87,22 @@ def _findings_caption(sections: list[ReportSection]) -> str:
     return "Medians, with credible intervals." if kinds else ""
 
 
-def _reproduction(provenance: Provenance) -> Iterator[Block]:
+def reproduction(provenance: Provenance, options: Sequence[str] = ()) -> Iterator[Block]:
+    """Yield how to reproduce a report, with any `options` that its command needs to write it."""
     how = rich(t"Pass the same spec to {code('runner.run')} in Python")
     if provenance.command:
-        how = rich(t"Run this at the top of the repository or, without one, in the spec's folder")
+        how = rich(
+            t"Run this command in the root of the git repository, or in the spec's folder if "
+            t"there is no repository"
+        )
     yield Paragraph(
         rich(
             t"{how}. The spec and data should have the SHA-256 hashes below. "
-            t"{code('results.json')} holds every number in full."
+            t"{code('results.json')} holds every number at full precision."
         )
     )
     if provenance.command:
-        yield Listing(provenance.command)
+        yield Listing(" ".join([provenance.command, *options]))
     versions = [f"{name} {version}" for name, version in provenance.versions.items()]
     files = provenance.data_sha256.items()
     entries = {

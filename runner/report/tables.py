@@ -79,7 +79,10 @@ def heavy_tails(summaries: Sequence[Summary]) -> str:
     """Return a sentence for the caption of a table in which a mean or an SD is not a number."""
     if all(math.isfinite(each.mean) and math.isfinite(each.sd) for each in summaries):
         return ""
-    return " A heavy tail can leave no finite mean or SD. The median and intervals still hold."
+    return (
+        " A heavy-tailed distribution may have no finite mean or SD. Its median and intervals are "
+        "still valid."
+    )
 
 
 def shared_digits(quantity: DisplayQuantity, summaries: Sequence[Summary]) -> list[Digits]:

@@ -185,7 +185,7 @@ def _differences(old: Any, new: Any, place: _Place) -> Iterator[Difference]:
         if place.field == "checks":
             # What a check can say depends on how far its draws reach, so noise can reshape it.
             alike = [key for key in old if key in new and _shape(old[key]) == _shape(new[key])]
-            old, new = ({key: side[key] for key in alike} for side in (old, new))
+            old, new = ({key: _untitled(side[key]) for key in alike} for side in (old, new))
         yield from _of_mappings(old, new, place)
     elif isinstance(old, list) and isinstance(new, list) and _holds_mappings([*old, *new]):
         before, after = _by_identity(old), _by_identity(new)
@@ -197,6 +197,11 @@ def _differences(old: Any, new: Any, place: _Place) -> Iterator[Difference]:
             yield from _differences(was, now, inner)
     elif not _alike(old, new, place):
         yield Difference(place.path, old, new)
+
+
+def _untitled(check: Any) -> Any:
+    """Unlike an analysis's title, a check's is Posterity's wording and not the author's."""
+    return check | {"title": ""} if isinstance(check, dict) else check
 
 
 def _of_mappings(

@@ -48,8 +48,8 @@ def test_the_finding_reads_in_the_direction_that_the_data_favour():
     results = run(data=THREE, control="A", better="lower")
     sentence = findings(results)[0].sentence
     assert "B is worse than A with probability 98.6%" in sentence
-    assert "hardly tell C from A" in sentence
-    assert "Chance of being better" in render_files(results, ["md"])["report.md"].decode()
+    assert "hardly distinguish C from A" in sentence
+    assert "Probability of being better" in render_files(results, ["md"])["report.md"].decode()
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_a_clear_leader_of_paired_groups_has_a_finite_error():
 def test_a_tie_favours_neither_group():
     prior = "0.999 * point(0.1) + 0.001 * beta(1, 1)"
     results = run(data=arms(A=(10, 100), B=(10, 100)), control="A", prior=prior)
-    assert "hardly tell B from A" in findings(results)[0].sentence
+    assert "hardly distinguish B from A" in findings(results)[0].sentence
 
 
 def test_missed_advice_is_shown_and_fails_nothing():

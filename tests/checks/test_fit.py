@@ -10,7 +10,7 @@ from runner.study import run_study
 from tests.checks.helpers import many, noted, rows
 from tests.studies import analyse, counts
 
-VARY = "times as much as one"
+VARY = "times as much as a common"
 UNEVEN = [2, 30, 5, 41, 12, 3, 27, 9]
 
 
@@ -28,14 +28,17 @@ def test_the_variance_ratio_is_pearsons():
 def test_one_uneven_group_among_many_is_named():
     groups = {f"g{i}": {"events": [15, 17, 14, 16] * 10} for i in range(30)}
     found = analyse("rate", data={"groups": groups | {"odd": {"events": UNEVEN}}})
-    assert noted(found, "The rows of odd vary")
+    assert noted(found, "The rows of odd are overdispersed")
 
 
 @pytest.mark.parametrize(
     "data", [{"outcome": [1] * 30 + [0] * 30}, counts(3, 9), counts([0, 0], [9, 9])]
 )
 def test_rows_that_cannot_show_it_are_not_checked(data):
-    assert "not checked: totals and single" in analyse(data=data)["checks"]["fit"]["summary"]
+    assert (
+        "not checked: overdispersion can't be detected"
+        in analyse(data=data)["checks"]["fit"]["summary"]
+    )
 
 
 def test_rows_drawn_from_the_model_seldom_earn_the_note():
@@ -115,4 +118,6 @@ def test_normal_values_seldom_earn_the_note():
 
 def test_summaries_have_no_values_to_check():
     data = {"mean": [1, 1, 1, 1, 1, 90], "sd": 1, "n": 3}
-    assert "not checked: that takes 4" in analyse("mean", data=data)["checks"]["fit"]["summary"]
+    assert (
+        "not checked: the check needs 4" in analyse("mean", data=data)["checks"]["fit"]["summary"]
+    )

@@ -59,7 +59,7 @@ def test_reweighting_is_within_its_errors(columns, sds):
                 assert cell["value"] == pytest.approx(value, abs=cell["error"]), heading
         assert table["b0, median"][column]["error"] < 0.1 * truth.std()
     assert points == 2
-    assert "no gate flips" in found["checks"]["sensitivity"]["summary"]
+    assert "no gate changes" in found["checks"]["sensitivity"]["summary"]
 
 
 def test_a_prior_out_of_reach_is_declined():

@@ -100,13 +100,13 @@ def test_one_sentence_says_whether_a_gate_flips(successes, flips):
     assert (stats.beta.sf(0.5, successes + 2, 22 - successes) < 0.955) == flips
     assert found["expectations"][0]["passed"]
     assert (check["ok"], noted(found, DRIVEN)) == (not flips, flips)
-    assert ("no gate flips" in check["summary"]) != flips
+    assert ("no gate changes" in check["summary"]) != flips
 
 
 def test_a_stated_prior_that_decides_a_gate_comes_forward_without_a_note():
     found = analyse(prior="beta(30, 10)", data=counts(8, 20), expect="P(p > 0.5) > 0.95")
     assert found["checks"]["sensitivity"]["ok"] is False
-    assert "`P(p > 0.5) > 0.95` flips" in found["checks"]["sensitivity"]["summary"]
+    assert "`P(p > 0.5) > 0.95` changes outcome" in found["checks"]["sensitivity"]["summary"]
     assert not noted(found, DRIVEN)
 
 
@@ -162,7 +162,7 @@ def test_of_very_many_groups_the_thinnest_and_the_named_are_followed():
     table = rows(found, "sensitivity")
     assert table["p[g1234], median"][1]["value"] == pytest.approx(stats.beta.median(0.5, 2.5))
     assert table["q"][1]["value"] == pytest.approx(stats.beta.sf(0.4, 40.5, 60.5))
-    assert "no gate flips" in found["checks"]["sensitivity"]["summary"]
+    assert "no gate changes" in found["checks"]["sensitivity"]["summary"]
 
 
 def test_a_bayes_factor_across_prior_odds():
@@ -170,7 +170,7 @@ def test_a_bayes_factor_across_prior_odds():
     factor = special.beta(16, 6) * 2**20
     table = rows(found, "prior_odds")
     assert table["1 : 10"][0]["value"] == pytest.approx(factor / (factor + 10))
-    (least,) = values(table["Least prior probability that gives 95%"])
+    (least,) = values(table["Prior probability needed for a posterior of 95%"])
     assert least * factor / (least * factor + 1 - least) == pytest.approx(0.95)
     assert not found["notes"]
 

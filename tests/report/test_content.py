@@ -200,7 +200,7 @@ def test_a_plan_tabulates_its_boundary(pages):
 def test_a_plan_of_one_size_gives_each_chance_in_one_table(study):
     plan = {"kind": "plan", "decide": "P(p > 0.2) > 0.95", "trials": 30, "truths": {"hoped": 0.4}}
     (table,) = outline(study(only=plan)).tables
-    assert table.head == ["Truth", "True proportion", "Chance at 30"]
+    assert table.head == ["Scenario", "True proportion", "Power at 30"]
 
 
 def test_a_label_of_several_words_is_quoted_in_a_sentence(pages):
@@ -209,8 +209,8 @@ def test_a_label_of_several_words_is_quoted_in_a_sentence(pages):
 
 
 def test_a_heavy_tail_is_explained_only_where_there_is_one(pages):
-    assert "A heavy tail" in pages("mean", data={"value": [9.8, 9.9]})[1]
-    assert "A heavy tail" not in pages(data=FIVE_OF_30)[1]
+    assert "A heavy-tailed" in pages("mean", data={"value": [9.8, 9.9]})[1]
+    assert "A heavy-tailed" not in pages(data=FIVE_OF_30)[1]
 
 
 def test_a_labelled_variant_shows_the_prior_or_the_rule_that_it_stands_for(pages):

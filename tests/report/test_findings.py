@@ -58,11 +58,13 @@ def test_a_comparison_reads_the_way_that_the_data_favour(found, groups):
 
 def test_data_that_hardly_decide_say_so_first(found):
     close = {"a": OLD, "b": {"successes": 99, "trials": 1000}}
-    assert found(data={"groups": close}).sentence.startswith("The data hardly decide which is")
+    assert found(data={"groups": close}).sentence.startswith(
+        "The data are inconclusive about which"
+    )
     three = found(data={"groups": {**close, "c": NEW}}).sentence
     assert three.startswith("The data do not settle which is highest.")
     weak = found("effect", data={"t": 2.0, "n": 20}).sentence
-    assert weak.startswith("The data hardly decide between an effect and no effect")
+    assert weak.startswith("The data hardly distinguish between an effect and no effect")
 
 
 def test_three_groups_give_the_margin_over_the_runner_up(found):
@@ -129,8 +131,8 @@ def test_a_spec_names_its_finding(found, question):
     ("question", "said"),
     [
         ("P(p > 0.5)", "Based on 6 of 10, “it” is 72.6%."),
-        ("bf(p != 0.5)", "The data hardly decide between p != 0.5 and p == 0.5: they favour p =="),
-        ("mean(p)", "“it” has the mean 58% (95% interval 31% to 83%)."),
+        ("bf(p != 0.5)", "The data hardly distinguish between p != 0.5 and p == 0.5: they favour"),
+        ("mean(p)", "“it” has a mean of 58% (95% interval 31% to 83%)."),
         ("hdi(p, 0.5)", "“it” is 58.8% (50% highest-density region 50.1% to 69.4%)."),
     ],
 )
@@ -186,7 +188,7 @@ def test_many_values_are_stored_as_an_even_sample(tmp_path):
         assert len(sample) == 200
         assert set(sample) <= set(column)
         assert stats.ks_2samp(sample, column).statistic < 0.03
-    assert "400 of the 120,000 values, at even ranks" in named(results, "data").caption
+    assert "400 of the 120,000 values, evenly spaced by rank" in named(results, "data").caption
     assert outline(results).closing[1].text == "posterity run 'my study.yaml'"
 
 

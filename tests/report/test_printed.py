@@ -168,6 +168,15 @@ def test_folded_detail_waits_for_the_appendix(study):
     ]
 
 
+def test_a_printed_report_gives_the_command_that_writes_it(tmp_path):
+    spec = tmp_path / "coin.yaml"
+    spec.write_text("analyses: {coin: {kind: proportion, data: {successes: 6, trials: 9}}}")
+    made = render_files(runner.run(spec), ["md", "docx"], appendix=True)
+    lines = [each.text for each in docx.Document(io.BytesIO(made["report.docx"])).paragraphs]
+    assert "posterity run coin.yaml --format md,docx --appendix" in lines
+    assert b"posterity run coin.yaml\n" in made["report.md"]
+
+
 def test_another_process_writes_the_same_bytes(results, files):
     source = (
         "import pickle, sys; from runner.report import render_files\n"

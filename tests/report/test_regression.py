@@ -54,7 +54,9 @@ def test_an_effect_on_samples_of_the_rows_agrees_with_the_average_over_all_of_th
     assert own["eti"] == pytest.approx(whole["value"], abs=own["error"] + whole["error"])
     assert own["error"] < 0.15 * np.ptp(own["eti"])
     sentence = findings(results)[0].sentence
-    assert sentence.startswith("The probability of cured is higher for arm = new than for arm = c")
+    assert sentence.startswith(
+        "The probability of cured is higher when arm is new than when it is c"
+    )
     assert "percentage points" in sentence
     assert "Odds ratio" in page(results)
 
@@ -257,12 +259,12 @@ def test_variants_in_other_families_are_compared_on_the_scale_of_the_response():
 @pytest.mark.parametrize(
     ("formula", "words"),
     [
-        ("y ~ I(x > 27)", "for x = 29 than for x = 0"),
+        ("y ~ I(x > 27)", "when x is 29 than when it is 0"),
         ("y ~ log(x - low) + g", "No effects are listed for"),
         ("y ~ 1 + (1 | g)", "between levels of g"),
         ("y ~ 0 + (1 | g)", "between levels of g"),
         ("y ~ factor(x > 10)", "The clearest is that of"),
-        ("y ~ x + offset(x)", "for x = 22 than for x = 7"),
+        ("y ~ x + offset(x)", "when x is 22 than when it is 7"),
     ],
 )
 def test_an_unusual_formula_still_has_a_finding_and_a_report(formula, words):
@@ -293,4 +295,10 @@ def test_a_slope_is_read_for_one_of_its_units(unit, one):
     x = np.linspace(0, 9, 20)
     data = lists(weeks=2 * x + np.sin(7 * x), x=x)
     sentence = findings(regression("weeks ~ x", data, axes={"x": {"unit": unit}}))[0].sentence
-    assert re.match(rf"The mean of weeks rises with x, by .* for each {one} \(", sentence)
+    assert re.match(rf"The mean time rises with x, by .* weeks for each {one} \(", sentence)
+
+
+def test_an_ordinal_finding_says_how_its_levels_are_scored():
+    data = {"pain": [0, 1, 0, 2, 1, 0, 2, 1, 2, 2, 1, 2], "arm": ["a"] * 6 + ["b"] * 6}
+    results = regression("pain ~ arm", data, family="ordinal")
+    assert "mean pain (scored 1 to 3) is higher when arm is b" in findings(results)[0].sentence

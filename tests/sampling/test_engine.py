@@ -183,7 +183,7 @@ class TwoModes:
 def test_chains_that_disagree_are_not_vouched_for(monkeypatch):
     monkeypatch.setattr(hmc, "_MAX_DRAWS", 10_000)
     monkeypatch.setattr(hmc, "_MAX_STEPS", 4)
-    with pytest.raises(Unresolved, match=r"R-hat|diverged"):
+    with pytest.raises(Unresolved, match=r"R-hat|divergent"):
         hmc.sample(TwoModes(), np.zeros(1), np.eye(1), None, True, np.random.default_rng(0))
 
 

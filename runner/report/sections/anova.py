@@ -44,7 +44,7 @@ def headline_of(analysis: AnalysisView) -> Headline | None:
             f"{_named(x)} (inclusion Bayes factor {format_log(x.log_bf, x.error)})" for x in unsure
         ]
         subject = "They" if sentences else "The data"
-        sentences.append(f"{subject} hardly decide on {joined(odds, _MAX_NAMED)}.")
+        sentences.append(f"{subject} are inconclusive about {joined(odds, _MAX_NAMED)}.")
     effects = regression_words.headline_of(analysis, most=1) or Headline("")
     if effects.sentence:
         sentences.append(f"In the full model, {effects.sentence[0].lower()}{effects.sentence[1:]}")
@@ -87,7 +87,10 @@ def tables(analysis: AnalysisView) -> Iterator[Block]:
     }
     # With one term, the table of models says the same.
     if len(terms) > 1:
-        words = "The evidence for each term: the models that hold it, against all the others."
+        words = (
+            "Analysis of effects. An inclusion Bayes factor compares the models that include a "
+            "term with all those that do not."
+        )
         yield table_of("terms", words, columns)
     ranked = sorted(zip(anova.models, chances, strict=True), key=lambda each: -each[0].log_bf)
     models, shown = zip(*ranked[:_MAX_MODELS], strict=True)
@@ -104,8 +107,8 @@ def tables(analysis: AnalysisView) -> Iterator[Block]:
     some = f"The best {len(models)} of the" if len(models) < count else "The"
     shared = listed(["the grand mean", *map(code, anova.random)])
     caption = rich(
-        t"{some} {counted(count, 'model')}, which were equally probable beforehand. Each has "
-        t"{shared}, and the null model has nothing else. The numerical error of a Bayes factor is "
-        t"at most {format_error(100 * math.expm1(worst))}%."
+        t"{some} {counted(count, 'model')}, with equal prior probabilities. Every model includes "
+        t"{shared}, and the null model includes nothing else. The numerical error of a Bayes "
+        t"factor is at most {format_error(100 * math.expm1(worst))}%."
     )
     yield table_of("models", caption, columns)

@@ -126,9 +126,13 @@ def _figure(analysis: AnalysisView, array: ArrayView) -> FigureBlock:
             *([_shrinkage(array, alt)] if pooled else []),
             named._replace(title=f"The {_EXTREMES} highest and the {_EXTREMES} lowest"),
         ]
-        caption += f" The first plot is an even spread of the {count:,}." * (count > MAX_RANKED)
+        caption += f" The first plot shows an evenly spaced subset of the {count:,}." * (
+            count > MAX_RANKED
+        )
     if pooled:
-        caption += " Pooling draws each raw rate toward the mean, which is the vertical line."
+        caption += (
+            " Partial pooling shrinks each raw rate toward the mean, which is the vertical line."
+        )
     return FigureBlock(name, f"{caption} {alt}", plots)
 
 
@@ -166,8 +170,9 @@ def _shrinkage(array: ArrayView, alt: str) -> XYPlot:
 
 def _table(analysis: AnalysisView, array: ArrayView) -> Block:
     labels, quantity, each = list(array.summaries), array.quantity, joined(array.dims)
-    caption = rich(t"{quantity.heading}, {code(array.name)}, for each {each}: ")
-    caption += f"the {analysis.belief}."
+    caption = rich(
+        t"{quantity.heading}: {analysis.belief} summaries of {code(array.name)} for each {each}."
+    )
     if len(labels) < array.count:
         # All the groups' tables show the same groups.
         ranked = analysis.groups if analysis.groups and array.totals else array

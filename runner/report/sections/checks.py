@@ -13,14 +13,14 @@ from runner.results.analysis import AnalysisResult
 from runner.results.checks import CheckCell
 
 _METHODS = {
-    "exact": "Exactly, by algebra",
+    "exact": "Exactly, in closed form",
     "grid": "On a grid",
     "quadrature": "By numerical integration",
     "importance": "By adaptive importance sampling",
     "hmc": "By Hamiltonian Monte Carlo",
     "tempering": "By sequential Monte Carlo",
     "rejection": "By rejection sampling",
-    "enumeration": "By going through every outcome that could occur",
+    "enumeration": "By enumerating every possible outcome",
 }
 # A smaller error in the log evidence moves a Bayes factor by under 0.01%, so it is not stated.
 _NEGLIGIBLE_LOG_ERROR = 1e-4
@@ -65,7 +65,11 @@ def method_in_words(result: AnalysisResult) -> str:
         )
     elif result.draws:
         line += f", with {counted(result.draws, 'draw')}"
-        line += f" that are worth {result.effective_draws:,}" if result.effective_draws else ""
+        line += (
+            f" and an effective sample size of {result.effective_draws:,}"
+            if result.effective_draws
+            else ""
+        )
     return line
 
 
@@ -75,7 +79,7 @@ def computation(analysis: AnalysisView) -> Iterator[Block]:
     line = f"{method_in_words(result)}. {_accuracy(result)}"
     if not math.isnan(result.log_evidence) and (result.data or result.hypotheses):
         error = result.log_evidence_error or 0
-        line += f" The log evidence is {format_number(result.log_evidence, error, 5)}"
+        line += f" The log marginal likelihood is {format_number(result.log_evidence, error, 5)}"
         line += f" ({format_error(error)})." if error > _NEGLIGIBLE_LOG_ERROR else "."
     yield Fold("Method", line, [])
 
@@ -102,5 +106,5 @@ def _accuracy(result: AnalysisResult) -> str:
         f"{format_number(error, digits=2)} in {what}" for what, error in worst.items() if error
     ]
     if not bounds:
-        return "Every number is good to at least nine digits."
+        return "Every number is accurate to at least nine digits."
     return f"The numerical error is at most {joined(bounds)}."

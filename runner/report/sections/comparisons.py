@@ -69,7 +69,7 @@ def headline_of_two(analysis: AnalysisView) -> Headline | None:
         clause += f": {one} against {own.scale.with_words(other)}"
     sentence = f"{capital(clause)}." if analysis.result.data else f"Before any data, {clause}."
     if chance < UNDECIDED and analysis.result.data:
-        sentence = f"The data hardly decide which is {word}. {sentence}"
+        sentence = f"The data are inconclusive about which is {word}. {sentence}"
     named = replace(difference, title=f"{own.title}: {difference.title}")
     return headline(analysis, sentence, named, compared.difference)
 
@@ -179,11 +179,11 @@ def ranking(analysis: AnalysisView) -> Iterator[Block]:
         meaning = f"{capital(direction)} is better. " if direction else ""
         yield Paragraph(
             f"{meaning}A {noun}'s expected loss is how far, on average, {quantity.phrase} would "
-            f"fall short of the {top} if that {noun} were chosen. It is least for "
+            f"fall short of the {top} if that {noun} were chosen. It is smallest for "
             f"{analysis.called(safest)}: "
             f"{scale.with_words(loss(places[safest]).replace('<', 'under'))}."
         )
         heading = DisplayQuantity("", "Expected loss", scale).heading
         columns[heading] = [loss(places[k]) for k in order]
-    caption = f"The {plural(noun)}, by their chance of being {top}."
+    caption = f"The {plural(noun)}, ranked by their probability of being {top}."
     yield folded_if_long(table_of("ranking", caption, columns), "The whole ranking")

@@ -109,7 +109,7 @@ def figure(analysis: AnalysisView) -> Iterator[Block]:
     within = shares.group_name or shares.noun
     axis = DisplayQuantity("", f"Share within each {within}", shares.scale, (0, 1)).axis()
     caption = (
-        f"How the cases of each {within} divide by {shares.outcome_name or 'outcome'}: medians, "
+        f"The proportions within each {within}, by {shares.outcome_name or 'outcome'}: medians, "
         f"with {analysis.level} equal-tailed intervals. Under independence, the marks of one "
         "colour would line up."
     )

@@ -66,7 +66,7 @@ def comparison_clause(
     of, against = analysis.called(compared.of), analysis.called(compared.against)
     text = f"{of} is {word} than {against} with probability {chance}"
     if _likelier_way(compared)[1].number < UNDECIDED:
-        text = f"the data hardly tell {of} from {against} ({word} with probability {chance})"
+        text = f"the data hardly distinguish {of} from {against} ({word} with probability {chance})"
     if compared.difference:
         size = estimate_in_words(analysis, difference_from(own, against), compared.difference)
         text += f": a difference of {size}"
@@ -127,7 +127,7 @@ def comparison_columns(
     return {
         **estimate_columns(difference, [each.difference for each in rows], level, "interval"),
         **estimate_columns(_LIFT, [lift_of(each) for each in rows], level, "interval of the lift"),
-        f"Chance of being {word}": [
+        f"Probability of being {word}": [
             format_probability(each.number, each.error, tiny=False) for each in chances
         ],
     }
@@ -189,8 +189,9 @@ def split(analysis: AnalysisView) -> Iterator[Block]:
         for label, units in found.units.items()
     ]
     yield Paragraph(
-        f"The groups' sizes do not fit the planned split: {joined(counts)}. Units may have been "
-        "lost or wrongly assigned, which can bias every comparison. Find the cause first."
+        "There is a sample ratio mismatch. The groups' sizes do not fit the planned split: "
+        f"{joined(counts)}. Units may have been lost or wrongly assigned, which can bias every "
+        "comparison. Find the cause first."
     )
 
 
@@ -199,7 +200,10 @@ def advice_notes(result: AnalysisResult) -> Iterator[str]:
     for gate in map(gate_verdict, result.advice):
         if not gate.passed:
             detail = f" ({gate.detail})" * bool(gate.detail)
-            yield f"Advice missed: `{gate.condition}`{detail}. This fails nothing."
+            yield (
+                f"Advice missed: `{gate.condition}`{detail}. This is only a warning, and does not "
+                "fail the run."
+            )
 
 
 def advice(analysis: AnalysisView) -> Iterator[Block]:
@@ -210,4 +214,8 @@ def advice(analysis: AnalysisView) -> Iterator[Block]:
             "Outcome": ["met" if each.passed else "missed" for each in gates],
             "Detail": [each.detail for each in gates],
         }
-        yield table_of("advice", "Advice, which fails nothing when it is missed.", columns)
+        yield table_of(
+            "advice",
+            "Advisory conditions. Missing one gives a warning, and does not fail the run.",
+            columns,
+        )

@@ -39,11 +39,11 @@ def scatter(analysis: AnalysisView) -> Iterator[Block]:
     if not ((found := analysis.result.correlation) and found.x):
         return
     pairs = analysis.totals["pairs"]
-    shown = f"An even spread of {len(found.x)} of the" if len(found.x) < pairs else "The"
+    shown = f"An evenly spaced subset of {len(found.x)} of the" if len(found.x) < pairs else "The"
     caption = (
         f"{shown} {counted(pairs, 'pair')}, whose sample correlation is "
-        f"{format_number(analysis.totals['r'], digits=3)}. The analysis assumes an elliptical "
-        "cloud, with no curve and no stray point."
+        f"{format_number(analysis.totals['r'], digits=3)}. The analysis assumes a bivariate "
+        "normal distribution: a linear relation, with no outliers."
     )
     x, y = PlotAxis(found.x_name or "x"), PlotAxis(found.y_name or "y")
     dots = Layer("dots", "data", x=found.x, y=found.y, size=SMALL_DOT)

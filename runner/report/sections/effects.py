@@ -55,7 +55,7 @@ def headline_of(analysis: AnalysisView) -> Headline | None:
         doubted = stated and stated.log_bf < UNDECIDED_LOG_FACTOR
         sentences.append(f"If there is an effect, {way}" if doubted else capital(way))
         if sign.number < UNDECIDED and not stated:
-            sentences.insert(0, "The data hardly decide which way the difference goes.")
+            sentences.insert(0, "The data are inconclusive about the direction of the difference.")
     if stated:
         effect = _EFFECTS[asked[0].hypothesis]
         sentences.insert(0, f"{weighed(effect, 'no effect', stated.log_bf, stated.error)}.")

@@ -38,10 +38,10 @@ def history(analysis: AnalysisView) -> Iterator[Block]:
     if len(x) < len(steps):
         axis, x = PlotAxis(column, names=[str(step.at) for step in steps]), list(range(len(steps)))
     plots = [*_estimate_plots(analysis, steps, axis, x), *_answer_plots(analysis, steps, axis, x)]
-    yield Heading("As the data came in")
+    yield Heading("Sequential analysis")
     caption = (
-        "Each point uses all the rows so far. An estimate is a median, in a band that is its "
-        f"{analysis.level} equal-tailed interval.{left_out(analysis)}"
+        f"Each point uses all the rows so far. Lines are medians, and bands are {analysis.level} "
+        f"equal-tailed intervals.{left_out(analysis)}"
     )
     yield FigureBlock("history", caption, plots)
     if len(every) > 1:
@@ -58,10 +58,11 @@ def history(analysis: AnalysisView) -> Iterator[Block]:
 def _repeated_looks(steps: int) -> str:
     looks = max(each for each in FALSE_ALARMS if each <= steps)
     return (
-        "Looking at every step, and stopping once a gate passes, raises its false alarms. Where "
-        "there is no true difference, a gate that asks for 95% probability passes about 5% of the "
-        f"time at one planned look, but about {FALSE_ALARMS[looks]}% of the time at one or more of "
-        f"{looks} equally spaced looks. Fix the last step beforehand, or ask for more than 95%."
+        "Checking at every step, and stopping as soon as a gate passes, raises the false positive "
+        "rate. Where there is no true difference, a gate that asks for 95% probability passes "
+        f"about 5% of the time at one planned look, but about {FALSE_ALARMS[looks]}% of the time "
+        f"at one or more of {looks} equally spaced looks. Fix the sample size in advance, or ask "
+        "for more than 95%."
     )
 
 

@@ -78,7 +78,7 @@ def tables(analysis: AnalysisView) -> Iterator[Block]:
         "Prior": list(map(_prior, rows)),
         "Likelihood": list(map(_likelihood, rows)),
         "Prior × likelihood": list(map(_joint, rows)),
-        "Posterior" if result.exhaustive else "Share of the list": list(map(_share, rows)),
+        "Posterior" if result.exhaustive else "Share of the total": list(map(_share, rows)),
     }
     total = f"The products add up to {_total(result)}"
     if result.exhaustive:
@@ -88,12 +88,12 @@ def tables(analysis: AnalysisView) -> Iterator[Block]:
             "and that one of them must be true."
         )
     else:
-        caption = f"Bayes' rule, short of its last step. {total}."
+        caption = f"Bayes' rule, without the final normalisation. {total}."
         assumptions = (
             f"{_why_not_exhaustive(rows)} Something else may be true, so the probability of the "
-            "data is unknown and no posterior probability is given. A share of the list would be "
-            "a probability only if the hypotheses excluded each other and one of them had to be "
-            "true. Odds between two of them need neither assumption."
+            "data is unknown and no posterior probability is given. A share of the total would be "
+            "a probability only if the hypotheses were mutually exclusive and exhaustive. Odds "
+            "between two of them need neither assumption."
         )
     yield folded_if_long(table_of("hypotheses", caption, columns), "Hypotheses")
     yield Paragraph(assumptions)

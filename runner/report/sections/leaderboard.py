@@ -59,12 +59,15 @@ def leaderboard(analysis: AnalysisView) -> Iterator[Block]:
         "Item": order,
         "Rank": [FormattedNumber.of(str(place), place) for place in range(1, len(order) + 1)],
         f"{analysis.level} interval of the rank": [_span(ranks[label]) for label in order],
-        "Chance of being first": [_chance_of_first(ranks[label]) for label in order],
+        "Probability of being first": [_chance_of_first(ranks[label]) for label in order],
         **estimate_columns(items.quantity, summaries, analysis.level, "interval"),
     }
-    caption = "The leaderboard, by median strength. A lead of 1 in strength wins 73% of votes."
+    caption = (
+        "The leaderboard, by median strength. An item whose strength is higher by 1 is expected "
+        "to win 73% of votes."
+    )
     if doubt := max(each.error for each in ranks.values()):
-        caption += f" Sampling error may move a rank's interval by {counted(doubt, 'place')}."
+        caption += f" Monte Carlo error may move a rank's interval by {counted(doubt, 'place')}."
     whole = folded_if_long(table_of("leaderboard", caption, columns), "The whole leaderboard")
     if isinstance(whole, Fold):
         top = {head: cells[:_TOP] for head, cells in columns.items()}

@@ -60,13 +60,15 @@ def headline_of(analysis: AnalysisView) -> Headline | None:
     if low <= 0 <= high:
         direction = "the direction of the effect is not settled"
     elif measure.key:
-        direction = f"the {compared} {'higher' if low > 0 else 'lower'} with treatment than control"
+        direction = (
+            f"the {compared} {'higher' if low > 0 else 'lower'} with treatment than with control"
+        )
     else:
         direction = f"the effect is {'positive' if low > 0 else 'negative'}"
     quantity = measure.quantity if measure.key else analysis.quantity("mu")
     sentence = (
-        f"Over {counted(analysis.totals['studies'], 'study')}, {direction}: {quantity.phrase} is "
-        f"{estimate_in_words(analysis, quantity, pooled)}. The true effect in a new study "
+        f"Across {counted(analysis.totals['studies'], 'study')}, {direction}: {quantity.phrase} "
+        f"is {estimate_in_words(analysis, quantity, pooled)}. The true effect in a new study "
         f"would be {between(quantity, new)} with {analysis.level} probability."
     )
     return headline(analysis, sentence, quantity, pooled)
@@ -132,10 +134,10 @@ def forest(analysis: AnalysisView, studies: ArrayView) -> FigureBlock:
         ("Weight", [*(f"{each / sum(weights):.1%}" for each in weights), "", ""]),
     ]
     caption = (
-        f"Each study's own estimate with its {level} confidence interval, which the numbers give. "
-        "Beneath it is that study's effect, shrunken toward the others. That and the last two rows "
-        f"have {level} equal-tailed credible intervals. Weights are those at the median of tau."
-        f"{_i_squared(analysis, errors)}"
+        f"Forest plot. Each study's observed estimate is drawn and listed with its {level} "
+        "confidence interval, and its shrinkage estimate is drawn beneath. The shrinkage "
+        f"estimates and the last two rows have {level} equal-tailed credible intervals. The "
+        f"weights are computed at the posterior median of tau.{_i_squared(analysis, errors)}"
     )
     axis = measure.quantity.axis()._replace(log=measure.is_ratio)
     rows = [*labels, "Pooled", "A new study"]

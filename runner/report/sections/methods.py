@@ -50,8 +50,8 @@ def figure(analysis: AnalysisView, names: list[str]) -> FigureBlock:
             plot = plot._replace(layers=[*plot.layers, prior])
         plots.append(plot)
     caption = (
-        f"The {analysis.belief} by each method. "
-        f"A bar beneath is a {analysis.level} equal-tailed interval."
+        f"The {analysis.belief} by each method. Each bar beneath is a {analysis.level} "
+        "equal-tailed interval."
     )
     caption += f" {plots[0].alt}" if len(plots) == 1 else ""
     return FigureBlock("methods", caption, plots)
@@ -75,6 +75,6 @@ def table(analysis: AnalysisView) -> Iterator[Block]:
     rows += [[name, *cells] for name, cells in answer_cells(analysis, fits).items()]
     if not all(math.isnan(fit.log_evidence) for fit in fits):
         evidence = [format_number(fit.log_evidence, fit.log_evidence_error or 0) for fit in fits]
-        rows.append(["Log evidence", *evidence])
-    caption = "The same analysis by each method. The first gives the results."
+        rows.append(["Log marginal likelihood", *evidence])
+    caption = "The same analysis by each method. The reported results come from the first."
     yield TableBlock("methods", caption, ["Quantity", *by_label], rows)

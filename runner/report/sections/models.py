@@ -79,15 +79,15 @@ def pairs(analysis: AnalysisView) -> Iterator[Block]:
         return
     plots = [_pair_plot(analysis, each) for each in curves]
     masses = joined([format_level(each.mass) for each in curves[0].contours])
-    caption = f"The joint {analysis.belief}: the smallest regions that hold {masses} of it."
+    caption = f"The joint {analysis.belief}: its {masses} highest-density regions."
     closest = max(curves, key=lambda each: abs(_correlation(each)))
     said = "The strongest rank correlation" if len(plots) > 1 else "The rank correlation"
     said += f" is {_correlation_in_words(analysis, closest)}."
     if result.likelihood is not None and len(plots) <= _MAX_UNFOLDED_PAIRS:
-        yield Heading("Parameters in pairs")
+        yield Heading("Joint posteriors")
         yield FigureBlock("pairs", f"{caption} {said}", plots)
     else:
-        yield Fold("Parameters in pairs", said, [FigureBlock("pairs", caption, plots)])
+        yield Fold("Joint posteriors", said, [FigureBlock("pairs", caption, plots)])
 
 
 def _correlation(pair: PairContours) -> float:

@@ -93,11 +93,14 @@ def _of_plan(result: AnalysisResult, plan: PlanResult) -> Iterator[Inline]:
         each if isinstance(each, str) else " ".join(each.values()) for each in plan.truths.values()
     ]
     yield (
-        "For each sample size and each assumed truth, we summed the binomial probabilities of the "
+        "For each sample size and each scenario, we summed the binomial probabilities of the "
         "outcomes that would meet the rule, with no simulation."
     )
     if any(re.search(r"[a-z]\(", each) for each in written):
-        yield "Where a truth was a distribution, we averaged over it (O'Hagan et al., 2005)."
+        yield (
+            "Where a scenario was a distribution, we averaged over it to obtain the assurance "
+            "(O'Hagan et al., 2005)."
+        )
     yield f"The target probability was {format_level(plan.power)}."
 
 
@@ -115,7 +118,7 @@ def _of_fit(analysis: AnalysisView) -> Iterator[Inline]:
     if reading and reading.where:
         yield rich(t"We kept the rows that met {code(reading.where)}.")
     if reading and reading.rows_dropped:
-        yield f"We left out {counted(reading.rows_dropped, 'row')} for a missing value."
+        yield f"We excluded {counted(reading.rows_dropped, 'row')} with missing values."
     yield from _priors(result)
     source = " (Neal, 2011)" * (result.method == "hmc")
     yield f"The posterior was computed {in_sentence(method_in_words(result))}{source}."

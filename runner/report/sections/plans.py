@@ -41,7 +41,7 @@ def trials_in_words(plan: PlanResult) -> str:
 def _needed(plan: PlanResult, truth: str) -> str:
     """Write the least size that is enough, or a bound on it if smaller sizes were not tried."""
     if (enough := plan.enough[truth]) is None:
-        return FormattedNumber.of("none listed", math.nan)
+        return FormattedNumber.of("not reached", math.nan)
     least = plan.least.get(truth)
     if least is None or least == plan.trials[0]:
         return FormattedNumber.of(f"at most {enough:,}", enough)
@@ -72,8 +72,8 @@ def _headline(plan: PlanResult) -> Headline:
         return Headline(sentence, f"{capital(unit)} for {aim} power under “{truth}”", needed[truth])
     truth = max(last, key=last.__getitem__)
     listed = joined([f"{chance} under “{name}”" for name, chance in chances.items()], _MAX_TRUTHS)
-    none = f"No size listed is enough for {aim}. " if len(plan.trials) > 1 else ""
-    quantity = f"Chance of meeting the rule at {largest:,} under “{truth}”"
+    none = f"None of the listed sample sizes reaches {aim} power. " if len(plan.trials) > 1 else ""
+    quantity = f"Power at {largest:,} under “{truth}”"
     return Headline(f"{none}{at_largest}{listed}.", quantity, chances[truth])
 
 
@@ -97,11 +97,13 @@ def _power_plot(plan: PlanResult, curves: Mapping[str, tuple[PlanResult, str]], 
         layers += [Layer("dots", style, x=x, y=y, size=SMALL_DOT)] if len(x) <= MAX_DOTTED else []
         if (least := own.least.get(truth)) and least > own.trials[0]:
             marks.append(
-                Layer("stems", style, f"Enough: {least:,}", x=[least], y=[own.power], size=7)
+                Layer("stems", style, f"Needed: {least:,}", x=[least], y=[own.power], size=7)
             )
-    layers.append(Layer("horizontal", "guide", f"Aim: {format_level(plan.power)}", y=[plan.power]))
+    layers.append(
+        Layer("horizontal", "guide", f"Target: {format_level(plan.power)}", y=[plan.power])
+    )
     sizes = PlotAxis(_sizes(plan), whole=True, limits=(0, math.inf))
-    chance = PlotAxis("Chance of meeting the rule", 100, "%", range=[0, 1])
+    chance = PlotAxis("Probability of meeting the rule", 100, "%", range=[0, 1])
     return XYPlot(sizes, chance, [*layers, *marks], alt, height=TALL_HEIGHT)
 
 
@@ -111,8 +113,9 @@ def figure(analysis: AnalysisView) -> Iterator[Block]:
         return
     curves = {truth: (plan, truth) for truth in plan.probability}
     caption = (
-        "The chance that the data will meet the rule, under each truth. Counts are whole, so it "
-        "can fall as the size rises: a size is enough only if every larger one tried is too."
+        "The probability that the data will meet the rule (the power), under each scenario. "
+        "Counts are discrete, so power can fall as the sample size rises. A size counts as "
+        "sufficient only if every larger size tried is too."
     )
     yield FigureBlock("plan", caption, [_power_plot(plan, curves, _headline(plan).sentence)])
 
@@ -129,19 +132,19 @@ def tables(analysis: AnalysisView) -> Iterator[Block]:
     if not (plan := analysis.result.plan):
         return
     truths, trials = list(plan.truths), plan.trials
-    enough = f"Enough for {format_level(plan.power)}"
+    enough = f"Needed for {format_level(plan.power)}"
     columns: TableColumns = {
-        "Truth": truths,
+        "Scenario": truths,
         "True proportion": [_truth(plan.truths[name]) for name in truths],
         enough: [_needed(plan, name) for name in truths],
-        f"Chance at {trials[-1]:,}": [
+        f"Power at {trials[-1]:,}": [
             format_probability(plan.probability[name][-1], plan.error) for name in truths
         ],
     }
-    caption = f"The least number of {trials_in_words(plan)} that is enough."
+    caption = f"The number of {trials_in_words(plan)} needed to reach the target power."
     if len(trials) == 1:
         del columns[enough]
-        caption = "The chance of meeting the rule under each truth."
+        caption = "The probability of meeting the rule under each scenario."
     yield table_of("enough", caption, columns)
     if plan.boundary:
         needed = next((size for size in plan.enough.values() if size is not None), trials[-1])
@@ -156,15 +159,17 @@ def tables(analysis: AnalysisView) -> Iterator[Block]:
 def _every_size(plan: PlanResult) -> Block:
     kept, part = thinned_rows(range(len(plan.trials)), "sizes")
     sizes: TableColumns = {_sizes(plan): [format_count(plan.trials[index]) for index in kept]}
-    caption = "The chance of meeting the rule at each size."
+    caption = "The probability of meeting the rule at each sample size."
     if plan.boundary:
         sizes["Successes that meet the rule"] = [_runs(plan.boundary[index]) for index in kept]
-        caption = "The decision boundary, and the chance of meeting the rule, at each size."
+        caption = (
+            "The decision boundary, and the probability of meeting the rule, at each sample size."
+        )
     for name, chances in plan.probability.items():
-        sizes[f"Chance: {name}"] = [
+        sizes[f"Power: {name}"] = [
             format_probability(chances[index], plan.error, tiny=False) for index in kept
         ]
-    title = "The boundary" if plan.boundary else "Every size"
+    title = "Decision boundary" if plan.boundary else "Every sample size"
     return folded_if_long(table_of("sizes", caption + part, sizes), title)
 
 
@@ -188,14 +193,14 @@ def variants(analysis: AnalysisView) -> Iterator[Block]:
     for truth in dict.fromkeys(name for plan in plans.values() for name in plan.enough):
         having = {label: plan for label, plan in plans.items() if truth in plan.enough}
         enough = {label: _needed(plan, truth) for label, plan in having.items()}
-        columns[f"Enough: {truth}"] = [enough.get(label, "") for label in plans]
-        alt = f"If {truth} is the truth, the size that is enough is "
+        columns[f"Needed: {truth}"] = [enough.get(label, "") for label in plans]
+        alt = f"Under “{truth}”, the sample size needed is "
         alt += joined([f"{size} for {label}" for label, size in enough.items()]) + "."
         curves = {label: (plan, truth) for label, plan in having.items()}
-        plots.append(_power_plot(stated, curves, alt)._replace(title=f"Truth: {truth}"))
+        plots.append(_power_plot(stated, curves, alt)._replace(title=f"Scenario: {truth}"))
     yield Heading("Variants")
     part = f" The first {_MAX_CURVES} are drawn." if len(plans) > _MAX_CURVES else ""
-    caption = f"The chance of meeting the rule in each variant.{part}"
+    caption = f"The probability of meeting the rule in each variant.{part}"
     yield FigureBlock("variants", caption, plots[:_MAX_PLOTS])
-    caption = f"The number of {trials_in_words(stated)} that is enough, under each truth."
+    caption = f"The number of {trials_in_words(stated)} needed under each scenario."
     yield folded_if_long(table_of("variants", caption, columns), "Variants")

@@ -26,7 +26,10 @@ def predictions(analysis: AnalysisView) -> Iterator[Block]:
             alt = f"{capital(claim(analysis, name, quantity, summary))}."
             plots.append(distribution_plot(quantity, curve, summary, level, alt, "predicted"))
     yield Heading("Predictions")
-    caption = "What may come next, allowing for chance as well as for doubt about the truth."
+    caption = (
+        "The predictive distribution, which includes both sampling variation and uncertainty "
+        "about the parameters."
+    )
     if plots:
         caption += f" {plots[0].alt}" if len(plots) == 1 else ""
         yield FigureBlock("predictions", caption, plots[:_MAX_PLOTS])

@@ -69,17 +69,19 @@ def figure(analysis: AnalysisView) -> Iterator[Block]:
     caption = "The differences within pairs" if analysis.in_pairs else "The data"
     if len(x) < _count(analysis):
         caption = f"{caption}: {len(x):,} of the {format_count(_count(analysis))} values"
-        caption += ", at even ranks" * any(len(own) > MAX_ROWS_SHOWN for own in values.values())
+        caption += ", evenly spaced by rank" * any(
+            len(own) > MAX_ROWS_SHOWN for own in values.values()
+        )
     noun, summaries = _estimates(analysis)
     if summaries:
         found = interval_layer(map(summaries.get, values), "posterior", f"Estimated {noun}")
         layers.append(found._replace(lane=_ESTIMATE_LANE))
-        caption += f", above the estimated {noun} and its {analysis.level} interval"
+        caption += f", with the estimated {noun} and its {analysis.level} interval beneath"
     elif analysis.result.data and (samples := analysis.result.data.samples):
         means = {each.label: each.mean for each in samples}
         x = [means.get(label, math.nan) for label in values]
         layers.append(Layer("dots", "posterior", "Sample mean", x=x, size=6, lane=_ESTIMATE_LANE))
-        caption += ", above the sample mean"
+        caption += ", with the sample mean beneath"
     names = [analysis.named(label) if label else "All" for label in values]
     tested = analysis.result.direction and "n" in analysis.totals
     axis, caption = _measured(analysis).axis(), f"{caption}."
@@ -105,7 +107,7 @@ def table(analysis: AnalysisView) -> Iterator[Block]:
             head = unused(analysis.named(label) if label else heading, columns)
             columns[head] = [*map(_cell, own), *[""] * (longest - len(own))]
         caption = (
-            f"The data, in rising order{f' within each group: {heading}' * ('' not in values)}."
+            f"The data, in ascending order{f' within each group: {heading}' * ('' not in values)}."
         )
         yield folded_if_long(table_of("data", caption, columns), "The data")
 

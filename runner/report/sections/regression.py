@@ -82,19 +82,23 @@ def coefficients(analysis: AnalysisView) -> Iterator[Block]:
     columns |= interval_columns(summaries, _own_digits(summaries), level)
     caption = "Medians and equal-tailed intervals."
     if slopes:
-        caption += " A coefficient is for one unit of its column, with the other columns fixed."
+        caption += (
+            " A coefficient is the change in the linear predictor for a one-unit increase in its "
+            "predictor, with the others held fixed."
+        )
     if ratio and slopes:
         ratios, blank = [_exponential(each) for each in slopes.values()], len(shown) - len(slopes)
         cells = interval_columns(ratios, _own_digits(ratios), level).values()
-        for head, own in zip((capital(ratio), "Its interval"), cells, strict=True):
+        for head, own in zip((capital(ratio), "Interval of the ratio"), cells, strict=True):
             columns[head] = [*own, *[""] * blank]
         caption += f" Its exponential is the {ratio}"
-        caption += " of a higher level" * (regression.family == "ordinal")
-        caption += ", within any one level of the groups." if regression.group_terms else "."
+        caption += " of a higher category" * (regression.family == "ordinal")
+        caption += ", conditional on the random effects." if regression.group_terms else "."
     if analysis.result.marginal and analysis.result.marginal.interactions:
         caption += (
-            " Where terms interact, a lower term's coefficient holds only where the other "
-            "columns are 0. The effects above average over them."
+            " With an interaction, a lower-order coefficient is a simple effect, where the other "
+            "columns of that interaction are 0. The effects above average over the other "
+            "predictors."
         )
     yield folded_if_long(table_of("coefficients", caption, columns), "Every coefficient")
 
@@ -123,11 +127,14 @@ def _coefficient_figure(
         axis = PlotAxis(capital(ratio or "coefficient"), log=bool(ratio) and reach[panel[0]] > 1)
         plots.append(IntervalPlot(list(rows), axis, layers, alt, reference=float(bool(ratio))))
     caption = (
-        f"Each {ratio or 'coefficient'}, with its {analysis.level} equal-tailed interval. "
-        "The vertical line is no effect."
+        f"Each {ratio or 'coefficient'}, with its {analysis.level} equal-tailed interval. The "
+        "vertical line marks no effect."
     )
     if len(clearest) < len(slopes):
-        caption += f" These are the {len(clearest)} clearest of {len(slopes):,}."
+        caption += (
+            f" Of {len(slopes):,}, these {len(clearest)} are the farthest from no effect, "
+            "relative to their intervals."
+        )
     if len(plots) > 1:
         caption += " Their sizes differ widely, so each plot has its own axis."
     return FigureBlock("coefficients", caption, plots)
@@ -154,7 +161,7 @@ def groups(analysis: AnalysisView) -> Iterator[Block]:
     columns |= interval_columns(summaries, _own_digits(summaries), analysis.level)
     sizes = {term.group: term.levels for term in terms}
     among = " and ".join(f"the {count:,} levels of {group}" for group, count in sizes.items())
-    caption = f"How much {among} differ, on the scale of the coefficients."
+    caption = f"Random effects: the variation among {among}, on the scale of the linear predictor."
     yield Heading("Variation between groups")
     yield folded_if_long(table_of("groups", caption, columns), "Every standard deviation")
     deviations = regression.curves.deviations if regression.curves else {}
@@ -163,7 +170,8 @@ def groups(analysis: AnalysisView) -> Iterator[Block]:
         file = code(f"tables/{analysis.id}.u.csv")
         thinned = any(len(deviations[term.label].names) < term.levels for term in terms)
         said = rich(
-            t"Each level's deviation from the population, with its {analysis.level} equal-tailed "
+            t"Each level's random effect (its deviation from the population), with its "
+            t"{analysis.level} equal-tailed "
             t"interval.{' Of very many levels, an even spread is drawn.' * thinned} {file} lists "
             t"them all."
         )
@@ -196,10 +204,10 @@ def survival(analysis: AnalysisView) -> Iterator[Block]:
     time = DisplayQuantity("", name, Scale(words=unit), (0, math.inf))
     plots = [_survival_plot(time, curves) for curves in regression.curves.survival.values()]
     caption = (
-        f"The share with no event yet. Smooth curves are the model's, with {analysis.level} "
-        "intervals, averaged over the rows that each concerns. Steps are Kaplan-Meier estimates "
-        f"from the same rows. Of {counted(regression.rows, 'row')}, {regression.events:,} had the "
-        f"event and {regression.rows - regression.events:,} were censored."
+        f"Survival curves. The smooth curves are fitted, with {analysis.level} intervals, and "
+        "each is averaged over the rows of its group. Steps are Kaplan-Meier estimates from the "
+        f"same rows. Of {counted(regression.rows, 'row')}, {regression.events:,} had the event "
+        f"and {regression.rows - regression.events:,} were censored."
     )
     yield FigureBlock("survival", caption, plots)
 
@@ -217,10 +225,10 @@ def _survival_plot(time: DisplayQuantity, curves: Sequence[SurvivalCurve]) -> XY
     first = curves[0]
     middle = len(first.time) // 2
     alt = (
-        f"By {time.title} {format_number(first.time[middle], digits=3)}, the model leaves "
-        f"{first.y[middle]:.0%} with no event{f' where {first.label}' * bool(first.label)}."
+        f"At {time.title} = {format_number(first.time[middle], digits=3)}, the fitted survival "
+        f"probability is {first.y[middle]:.0%}{f' where {first.label}' * bool(first.label)}."
     )
-    share = PlotAxis("Share with no event yet", 100, "%", range=[0, 1])
+    share = PlotAxis("Survival probability", 100, "%", range=[0, 1])
     span = [0, max(each.time[-1] for each in curves)]
     return XYPlot(time.axis(span), share, layers, alt, height=TALL_HEIGHT)
 
@@ -238,15 +246,15 @@ def fit(analysis: AnalysisView) -> Iterator[Block]:
         words = f"R², the share of the variance in {what} that the model explains, is {size}."
         if fixed := regression.r_squared_fixed:
             size = estimate_in_words(analysis, plain, as_summary(fixed))
-            words += f" Without the groups' deviations, it is {size}."
+            words += f" Without the random effects (marginal R²), it is {size}."
         yield Paragraph(words)
     if result.loo and result.elpd_loo is not None:
         loo, error = result.loo, result.elpd_loo_error or 0
         yield Paragraph(
             rich(
-                t"Predicting each row from all the others gives a log density, {code('elpd_loo')}, "
-                t"of {format_number(result.elpd_loo, error, 5)} (numerical error "
-                t"{format_error(error)}), with a standard error over samples of "
+                t"Leave-one-out cross-validation gives an expected log predictive density, "
+                t"{code('elpd_loo')}, of {format_number(result.elpd_loo, error, 5)} (numerical "
+                t"error {format_error(error)}), with a standard error of "
                 t"{format_number(loo.se, digits=2)}. Of two models of the same data, the one with "
                 t"the higher value predicts better. The effective number of parameters is "
                 t"{format_number(loo.effective_parameters, loo.error, 2)}."
@@ -277,10 +285,13 @@ def _predictive(
         Layer("line", "posterior", "Simulated", x=bins.x, y=bins.y, size=1.2),
         Layer("band", "posterior", f"Central {analysis.level}", bins.x, (), bins.low, bins.high),
     ]
-    caption = f"The data against data simulated from the fitted model. {alt}"
+    caption = (
+        "Posterior predictive check: the observed data, and data simulated from the fitted model. "
+        f"{alt}"
+    )
     if regression.events is not None:
         caption += " The simulated times are censored as the real ones were."
     if bins.rows < (rows := regression.rows):
-        caption += f" Both are an even sample of {bins.rows:,} of the {rows:,} rows."
+        caption += f" Both use an evenly spaced subset of {bins.rows:,} of the {rows:,} rows."
     plot = XYPlot(x._replace(whole=bins.of == "values"), y, layers, alt)
     return FigureBlock("predictive", caption, [plot])

@@ -24,13 +24,13 @@ from runner.results.summaries import Summary
 
 _DATA_SHOWN = {
     "all": " The small dots are the data.",
-    "thinned": " The small dots are an even sample of the data.",
+    "thinned": " The small dots are an evenly spaced subset of the data.",
     "binned": " The small dots are means of the data, at each value or in bins.",
     "none": "",
 }
 _EXTRAPOLATED = (
-    " A mean time rests partly on the family's shape beyond the times that were followed. The "
-    "ratios and the survival curves rest on it much less."
+    " A mean survival time extrapolates beyond the follow-up period, so it depends on the assumed "
+    "distribution. The ratios and the survival curves depend on it much less."
 )
 # A factor's names fit along an axis if this many of the longest would make about a line of text.
 _AXIS_CHARACTERS, _MAX_LEVELS_ALONG = 36, 6
@@ -152,16 +152,16 @@ def tables(analysis: AnalysisView) -> Iterator[Block]:
 
 def _meaning(marginal: MarginalResult) -> Inline:
     words = (
-        "A marginal mean is the model's mean if every row had that value of a predictor and kept "
-        "its other values. An effect is the difference between two of them. It is a cause only "
-        "if the study's design makes it one."
+        "A marginal mean is the model's average prediction with one predictor set to a given "
+        "value in every row, and the other predictors as observed. An effect is the difference "
+        "between two marginal means, and is causal only if the study's design justifies that."
     )
     if not marginal.populations:
         return words
     return rich(
-        t"{words} Both concern the population that the levels of {joined(marginal.populations)} "
-        t"come from. So their intervals can be wider than those of {code('expected()')}, which "
-        t"concerns just the levels that were seen."
+        t"{words} Both generalise to the population from which the levels of "
+        t"{joined(marginal.populations)} were sampled, so their intervals can be wider than those "
+        t"of {code('expected()')}, which uses only the observed levels."
     )
 
 
@@ -175,13 +175,13 @@ def _contrasts(analysis: AnalysisView, marginal: MarginalResult, outcome: Displa
         "Comparison": [each.label for each in contrasts],
         difference.heading: medians[1],
         intervals[0]: intervals[1],
-        "Probability higher": [
+        "Probability above 0": [
             chance_in_words(each.higher.number, each.higher.error) for each in contrasts
         ],
     }
     if ratios := [as_summary(each.ratio) for each in contrasts if each.ratio]:
         own = [Digits.of(Scale(), [each], brief=True) for each in ratios]
-        names = ("Ratio", "Its interval")
+        names = ("Ratio", "Interval of the ratio")
         columns |= zip(names, interval_columns(ratios, own, analysis.level).values(), strict=True)
     caption = f"Each predictor's effect on {outcome.phrase}: medians and equal-tailed intervals."
     return folded_if_long(table_of("effects", caption, columns), "Every effect")

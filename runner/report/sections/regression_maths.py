@@ -52,7 +52,7 @@ def model(analysis: AnalysisView) -> Iterator[Block]:
     if labels := list(coefficients_of(analysis)):
         terms.append(r"\mathbf{x}_i^\top \mathbf{b}" if labels[1:] else "b x_i")
         symbol = _maths(r"\mathbf{x}_i" if labels[1:] else "x_i")
-        legend.append(rich(t"{symbol} holds its {listed(map(code, labels), _MAX_NAMED)}"))
+        legend.append(rich(t"{symbol} holds that row's {listed(map(code, labels), _MAX_NAMED)}"))
     if regression.has_offset:
         terms.append("o_i")
         legend.append(rich(t"{_maths('o_i')} is its offset"))
@@ -70,7 +70,7 @@ def model(analysis: AnalysisView) -> Iterator[Block]:
     yield Heading("The model")
     rows = " \\\\\n".join(lines)
     yield Prose(f"$$\n\\begin{{aligned}}\n{rows}\n\\end{{aligned}}\n$$", {})
-    censored = " A censored row counts by the probability that its event comes later."
+    censored = " A censored row contributes its survival probability to the likelihood."
     said = rich(t"Here {legend[0]}")
     for each in legend[1:]:
         said += "; " + each
@@ -93,8 +93,8 @@ def _groups(regression: RegressionResult) -> Iterator[tuple[str, str, Inline]]:
         z, u, covariance = rf"\mathbf{{z}}{mark}_i", rf"\mathbf{{u}}{mark}", rf"\Sigma{index}"
         varying = listed(("1" if x == INTERCEPT else code(x) for x in own), _MAX_NAMED)
         words += rich(
-            t", {_maths(z)} holds {varying}, and {_maths(covariance)} is the covariance that "
-            t"{code('tau')} and any {code('rho')} give"
+            t", {_maths(z)} holds {varying}, and {_maths(covariance)} is the covariance matrix "
+            t"built from {code('tau')} and any {code('rho')}"
         )
         spread = rf"{u}_j &\sim \mathrm{{Normal}}(\mathbf{{0}}, {covariance})"
         yield rf"{z} \cdot {u}_{{{level}}}", spread, words
@@ -108,7 +108,8 @@ def default_priors(analysis: AnalysisView) -> Iterator[Block]:
     lines = [f"  {_yaml(name)}: {_yaml(each.written)}" for name, each in priors.items()]
     yield Fold(
         "The default priors",
-        "They are scaled by these data. To keep them or change them, paste this into the spec.",
+        "Most defaults are scaled to the data. To fix or change them, paste this block into the "
+        "spec.",
         [Listing("\n".join(["prior:", *lines]))],
     )
 

@@ -14,7 +14,7 @@ from runner.report.claims import (
     median_in_words,
     negated,
 )
-from runner.report.markup import capital, joined
+from runner.report.markup import capital, in_sentence, joined
 from runner.report.numbers import FormattedNumber, Scale, counted, format_number, format_probability
 from runner.report.quantities import DisplayQuantity
 from runner.report.view import AnalysisView
@@ -27,6 +27,8 @@ _MAX_STATED = 3
 _ONE_PER_CENT = 0.01
 # The ending of a regular plural, such as `years` or `inches`, but not of `ms`, `mass` or `Celsius`.
 _PLURAL = re.compile(r"(?<=[cs]h)es$|(?<=[A-Za-z]{2}[a-hj-rtv-z])s$")
+# A response with one of these names is a duration, and its name is its unit.
+_TIME_UNITS = frozenset({"seconds", "minutes", "hours", "days", "weeks", "months", "years"})
 
 
 def as_summary(central: CentralSummary | Summary) -> Summary:
@@ -48,25 +50,28 @@ def unit_of(analysis: AnalysisView, column: str) -> str:
     return (axis and axis.unit) or ""
 
 
-def in_sentence(analysis: AnalysisView, column: str) -> str:
+def column_in_sentence(analysis: AnalysisView, column: str) -> str:
     """Return a column's name within a sentence. An acronym keeps its capitals."""
     name = column_name(analysis, column)
-    return name[0].lower() + name[1:] if name != column and name[1:2].islower() else name
+    return name if name == column else in_sentence(name)
 
 
 def outcome_of(analysis: AnalysisView, marginal: MarginalResult) -> DisplayQuantity:
     """Describe what the marginal means are of, such as "the probability of died"."""
-    name, data = in_sentence(analysis, marginal.response), analysis.result.data
+    name, data = column_in_sentence(analysis, marginal.response), analysis.result.data
     if marginal.statistic == "probability":
         success = data.reading.success if data and data.reading else None
         named = success and name == marginal.response and success.lower() not in ("1", "true")
         words = f"probability of {name}" + f" = {success}" * bool(named)
         return DisplayQuantity(f"the {words}", capital(words), Scale.of_share(1), UNIT_INTERVAL)
-    words = f"mean rank of {name}" if marginal.statistic == "rank" else f"mean {name}"
-    if marginal.statistic == "mean" and _PLURAL.search(name):
-        words = f"mean of {name}"
-    scale = Scale(words=unit_of(analysis, marginal.response))
-    return DisplayQuantity(f"the {words}", capital(words), scale, REAL)
+    regression, unit = analysis.result.regression, unit_of(analysis, marginal.response)
+    words = f"mean of {name}" if _PLURAL.search(name) else f"mean {name}"
+    if marginal.statistic == "rank":
+        words, unit = f"{words} (scored 1 to {analysis.arrays['cut'].count + 1})", ""
+    elif name in _TIME_UNITS:
+        to_event = regression is not None and regression.events is not None
+        words, unit = "mean time" + " to event" * to_event, unit or name
+    return DisplayQuantity(f"the {words}", capital(words), Scale(words=unit), REAL)
 
 
 def coefficients_of(analysis: AnalysisView) -> dict[str, Summary]:
@@ -95,7 +100,7 @@ def headline_of(analysis: AnalysisView, most: int = _MAX_STATED) -> Headline | N
     sentences = [each.sentence for each in found]
     sentences += _interactions(analysis, marginal, {each.predictor for each in stated})
     if rest := len(leading) - len(stated):
-        sentences.append(f"The table of effects has {counted(rest, 'more predictor')}.")
+        sentences.append(f"The table of effects shows {counted(rest, 'more predictor')}.")
     return Headline(**vars(found[0]) | {"sentence": " ".join(sentences)})
 
 
@@ -148,7 +153,7 @@ def _of_contrast(
     summary, chance = as_summary(contrast.difference), contrast.higher.number
     if lower := summary.median < 0:
         summary, chance = negated(summary), 1 - chance
-    name, each = in_sentence(analysis, contrast.predictor), ""
+    name, each = column_in_sentence(analysis, contrast.predictor), ""
     if contrast.step:
         change, each = (
             "fall" if lower else "rise",
@@ -157,7 +162,7 @@ def _of_contrast(
         claim, event, compared = f"{change}s with {name}", f"a {change}", f"change{each} of {name}"
     else:
         word, (of, against) = "lower" if lower else "higher", (contrast.of, contrast.against)
-        claim, event = f"is {word} for {name} = {of} than for {name} = {against}", f"being {word}"
+        claim, event = f"is {word} when {name} is {of} than when it is {against}", f"being {word}"
         compared = f"{name} = {of} minus {name} = {against}"
     difference = DisplayQuantity("", f"{outcome.title}: {compared}", outcome.scale.difference())
     size = (
@@ -167,7 +172,7 @@ def _of_contrast(
     )
     sentence = f"{capital(subject)} {claim}, by {size}."
     if chance < UNDECIDED:
-        doubt = f"The data hardly decide whether {subject} {claim}."
+        doubt = f"The data are inconclusive about whether {subject} {claim}."
         sentence = f"{doubt} They lean that way, by {size}."
     return headline(analysis, sentence, difference, as_summary(contrast.difference))
 
@@ -176,7 +181,7 @@ def _interactions(
     analysis: AnalysisView, marginal: MarginalResult, stated: set[str]
 ) -> Iterator[str]:
     pairs = [
-        " with ".join(in_sentence(analysis, name) for name in pair)
+        " with ".join(column_in_sentence(analysis, name) for name in pair)
         for pair in marginal.interactions
         if stated.intersection(pair)
     ]
@@ -211,7 +216,7 @@ def _of_mean(analysis: AnalysisView, marginal: MarginalResult) -> Headline | Non
     for term in regression.group_terms[:_MAX_STATED] if regression else ():
         spread = as_summary(analysis.arrays["tau"].summaries[term.label])
         size = estimate_in_words(analysis, DisplayQuantity("", "", Scale()), spread)
-        scale = " on the scale of the coefficients" if regression and regression.ratio else ""
+        scale = " on the scale of the linear predictor" if regression and regression.ratio else ""
         what = "" if term.column == INTERCEPT else f" of the slope of {term.column}"
         sentence += (
             f" The standard deviation{what} between levels of {term.group}{scale} is {size}."

@@ -128,7 +128,7 @@ def headline_of(analysis: AnalysisView) -> Headline | None:
         below = sum(row.summary.eti[1] < 0 for row in rows)
         tally = (
             f"the {table.view.level} interval is above 0 in {above:,} of {len(rows):,}, and below "
-            f"in {below:,}"
+            f"0 in {below:,}"
         )
         sentence = f"{table.own.title}, across {across}: for the difference, {tally}."
         for end, row in zip(("lowest", "highest"), ends, strict=False):
@@ -157,7 +157,9 @@ def segments(analysis: AnalysisView) -> Iterator[Block]:
     else:
         yield folded_if_long(_sentences(table, "each"), f"Every {table.columns}")
     if not any(each.checks for each in result.each.values()):
-        yield Paragraph("With so many values, no ranking or check of the prior or fit was made.")
+        yield Paragraph(
+            "With this many segments, the ranking and the checks of prior and fit were skipped."
+        )
     for index, variant in enumerate(result.variants[:_MAX_VARIANTS], 1):
         if variant.each:
             varied, name = _SegmentTable(analysis.id, variant), f"each-{index}"
@@ -176,14 +178,15 @@ def _estimates(table: _SegmentTable, alt: str) -> Iterator[Block]:
     caption = f"{what}, as a median with its {table.view.level} equal-tailed interval."
     caption += f" {capital(result.better)} is better." if result.better else ""
     if len(summaries) > MAX_RANKED:
-        caption += f" These are an even spread of the {len(summaries):,}."
+        caption += f" This is an evenly spaced subset of the {len(summaries):,}."
     yield FigureBlock("each", caption, [plot])
     yield folded_if_long(_table(table, "each", what), f"Every {table.columns}")
     if table.compares and len(table.rows) > 1:
         yield Paragraph(
-            "Each row stands alone. Where there are no true differences, about "
-            f"{100 * (1 - result.level):.3g}% of such intervals still leave out 0, and the "
-            "highest and lowest of many tend to overstate."
+            "Each segment is analysed separately, with no adjustment for multiple comparisons. If "
+            f"there are no true differences, about {100 * (1 - result.level):.3g}% of such "
+            "intervals still exclude 0, and the highest and lowest estimates tend to be "
+            "exaggerated."
         )
 
 

@@ -79,7 +79,7 @@ def _priors(analysis: AnalysisView) -> Iterator[Inline]:
         if counts := counts_of_prior(analysis, prior):
             text += f": {counts}."
         elif prior.proper is False:
-            text += ": improper, as its total is infinite."
+            text += ": an improper prior, which does not integrate to 1."
         yield text
     if len(priors) > _MAX_LISTED:
         yield rich(t"{code('results.json')} has the other {len(priors) - _MAX_LISTED:,}.")

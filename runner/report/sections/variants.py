@@ -75,7 +75,7 @@ def _variant_plot(
     span = digits.interval([min(medians), max(medians)])
     subject = f"{quantity.phrase} for {group}" if group else quantity.phrase
     verb = "runs from" if " to " in span else "is"
-    alt = f"Across them, the median of {subject} {verb} {quantity.scale.with_words(span)}."
+    alt = f"Across the variants, the median of {subject} {verb} {quantity.scale.with_words(span)}."
     series = {
         label: (curve, each)
         for label, each in summaries.items()
