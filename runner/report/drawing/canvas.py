@@ -14,14 +14,15 @@ from typing import Any, Literal
 import matplotlib
 import numpy as np
 from matplotlib.backend_bases import RendererBase
-from matplotlib.figure import Figure
+from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from matplotlib.ft2font import LoadFlags
-from matplotlib.patches import PathPatch
+from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
+lazy from matplotlib.figure import Figure
 
 from runner.report.markup import one_line
 
@@ -70,10 +71,8 @@ class Canvas:
     """A figure of fixed width. Whoever paints on it sets `height` to where the painting ends."""
 
     def __init__(self, format: str) -> None:
-        self.figure = Figure()
         self.height = 0.0
-        self._to_inches = Affine2D()
-        self._transform = self._to_inches + self.figure.dpi_scale_trans
+        self._artists: list[Text | PathPatch] = []
         self._text = _AnchoredText if format == "svg" else Text
         if format == "svg":
             others = ["sans-serif"]
@@ -89,18 +88,34 @@ class Canvas:
             matplotlib.rcParams.update({k: v for k, v in _defaults().items() if now[k] != v})
             # An SVG keeps the text itself, for the browser's fonts to show.
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-            canvas, image = cls(format), io.BytesIO()
-            paint(canvas)
-            canvas._to_inches.translate(0, -canvas.height).scale(1 / 72, -1 / 72)
-            canvas.figure.set_size_inches(WIDTH / 72, canvas.height / 72)
-            canvas.figure.savefig(image, format=format, dpi=_DPI, metadata=_METADATA[format])
+            paint(canvas := cls(format))
+            return canvas._svg() if format == "svg" else canvas._saved(format)
+
+    def _svg(self) -> bytes:
+        """Draw without a `Figure`, whose imports take a seventh of a second."""
+        image, upright = io.StringIO(), Affine2D().translate(0, -self.height).scale(1, -1)
+        renderer = RendererSVG(WIDTH, self.height, image, metadata=_METADATA["svg"])
+        Rectangle((0, 0), WIDTH, self.height, facecolor="white", linewidth=0).draw(renderer)
+        for artist in sorted(self._artists, key=lambda each: each.zorder):
+            artist.set_transform(upright)
+            artist.draw(renderer)
+        renderer.finalize()
+        return image.getvalue().encode()
+
+    def _saved(self, format: str) -> bytes:
+        figure, image = Figure((WIDTH / 72, self.height / 72)), io.BytesIO()
+        to_inches = Affine2D().translate(0, -self.height).scale(1 / 72, -1 / 72)
+        for artist in self._artists:
+            artist.set_transform(to_inches + figure.dpi_scale_trans)
+            figure.add_artist(artist)
+        figure.savefig(image, format=format, dpi=_DPI, metadata=_METADATA[format])
         return image.getvalue()
 
     def text(
         self, x: float, y: float, text: str, align: Align = "left", colour: str = MUTED
     ) -> None:
         """Write one line of text, whose middle is at the height `y`."""
-        self._add(
+        self._artists.append(
             self._text(
                 round(x, 1),
                 round(y + 0.3 * FONT_SIZE, 1),
@@ -141,11 +156,7 @@ class Canvas:
         points = np.concatenate(arrays).round(2)
         codes = np.full(len(points), Path.LINETO)
         codes[np.cumsum([0, *map(len, arrays[:-1])])] = Path.MOVETO
-        self._add(PathPatch(Path(points, codes), joinstyle="round", snap=False, **look))
-
-    def _add(self, artist: Text | PathPatch) -> None:
-        artist.set_transform(self._transform)
-        self.figure.add_artist(artist)
+        self._artists.append(PathPatch(Path(points, codes), joinstyle="round", snap=False, **look))
 
 
 @cache
