@@ -65,8 +65,3 @@ def rarity(tail: float) -> str:
     if tail < 1e-6:
         return "less than once in a million times"
     return f"about once in {figure(1 / tail, 1)} times"
-
-
-def joined(items: Sequence[str]) -> str:
-    """Return items as "a, b and c"."""
-    return f"{', '.join(items[:-1])} and {items[-1]}" if items[1:] else items[0]

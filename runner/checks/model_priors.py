@@ -8,11 +8,12 @@ from runner.checks.alternatives import AlternativeFit
 from runner.checks.bayes_factors import factor_text
 from runner.checks.conclusions import conclusions_under, stated_conclusions
 from runner.checks.context import MAX_WATCHED, CheckContext
-from runner.checks.finding import Check, cell, code, joined
+from runner.checks.finding import Check, cell, code
 from runner.checks.reweighting import MIN_SHARE, effective_size, log_ratios, prior_points
 from runner.checks.sensitivity import conclusions_table, flipped_gates, gate_clause
 from runner.core.arrays import Array
 from runner.core.estimate import Estimate
+from runner.core.lists import joined
 from runner.core.posterior import BATCHES, STANDARD_ERRORS, WeightedPoints
 from runner.core.protocols import ModelComparison, Reweightable
 from runner.distributions import log_sum

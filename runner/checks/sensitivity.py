@@ -17,8 +17,9 @@ from runner.checks.conclusions import (
     stated_conclusions,
 )
 from runner.checks.context import MAX_WATCHED, CheckContext
-from runner.checks.finding import Check, code, figure, joined, percent
+from runner.checks.finding import Check, code, figure, percent
 from runner.core.errors import clip
+from runner.core.lists import joined
 from runner.core.model import Model
 from runner.core.protocols import OwnPriorKeys, Reweightable, Separable, count_of
 from runner.distributions.scaling import rounded

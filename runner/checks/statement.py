@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from runner.checks.context import CheckContext
-from runner.checks.finding import Check, code, joined
+from runner.checks.finding import Check, code
+from runner.core.lists import joined
 from runner.core.protocols import OwnPriorKeys
 from runner.spec import Node
 

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 
 from runner.core.errors import clip
+from runner.core.lists import joined
 from runner.report import AnalysisFinding, escape_markdown, findings
-from runner.report.markup import joined
 from runner.results.compare import ABSENT, Comparison, Difference
 from runner.results.document import Results
 

@@ -5,13 +5,13 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
+from runner.core.lists import joined
 from runner.report.blocks import GateVerdict
+from runner.report.digits import Digits, Scale
 from runner.report.inline import Inline, code, rich
-from runner.report.markup import joined, quoted
+from runner.report.markup import quoted
 from runner.report.numbers import (
-    Digits,
     FormattedNumber,
-    Scale,
     counted,
     format_level,
     format_log,

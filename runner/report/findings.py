@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from runner.core.lists import joined
 from runner.report.answers import (
     LOG_ROUNDING,
     format_answer,
@@ -20,8 +21,9 @@ from runner.report.claims import (
     headline,
     weighed,
 )
-from runner.report.markup import capital, in_sentence, joined, quoted
-from runner.report.numbers import Digits, counted, format_level, format_log, format_probability
+from runner.report.digits import Digits
+from runner.report.markup import capital, in_sentence, quoted
+from runner.report.numbers import counted, format_level, format_log, format_probability
 from runner.report.sections import (
     anova,
     comparisons,

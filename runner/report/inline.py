@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from string.templatelib import Template
 
-from runner.report.markup import list_parts
+from runner.core.lists import list_parts
 
 _QUOTED = re.compile(r"`([^`]+)`")
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from runner.core.lists import joined
 from runner.report.answers import filled_texts
 from runner.report.blocks import (
     Block,
@@ -20,7 +21,6 @@ from runner.report.blocks import (
 )
 from runner.report.findings import finding
 from runner.report.inline import code, rich, with_code
-from runner.report.markup import joined
 from runner.report.sections import PARTS
 from runner.report.sections.paper import for_a_paper
 from runner.report.view import AnalysisView

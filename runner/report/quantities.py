@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from runner.core.parameter import REAL, Support
-from runner.report.numbers import Digits, Scale
+from runner.report.digits import Digits, Scale
 from runner.report.plots import PlotAxis, Values
 from runner.report.units import multiple_in, names_its_denominator
 from runner.results.summaries import Summary

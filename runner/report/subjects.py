@@ -3,7 +3,7 @@
 import re
 
 from runner.core.parameter import parameter_of
-from runner.report.numbers import Scale
+from runner.report.digits import Scale
 from runner.report.units import multiple_in
 from runner.report.view import AnalysisView, bare
 from runner.results.summaries import Summary

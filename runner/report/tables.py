@@ -4,10 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 
 from runner.report.blocks import Block, Fold, TableBlock
+from runner.report.digits import Digits
 from runner.report.figures import thinned
 from runner.report.inline import Inline, code, rich
 from runner.report.markup import capital
-from runner.report.numbers import Digits, FormattedNumber, format_count, format_measured
+from runner.report.numbers import FormattedNumber, format_count, format_measured
 from runner.report.quantities import DisplayQuantity
 from runner.report.view import written_prior
 from runner.results.analysis import AnalysisResult

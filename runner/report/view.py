@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from runner.core.parameter import REAL, Element, parameter_of
+from runner.report.digits import Scale
 from runner.report.markup import capital, in_sentence, quoted, unused
-from runner.report.numbers import Scale, counted, format_count, format_level
+from runner.report.numbers import counted, format_count, format_level
 from runner.report.ordinal import in_own_order
 from runner.report.quantities import DisplayQuantity, scale_for
 from runner.results.analysis import AnalysisResult

@@ -2,16 +2,14 @@
 
 import hashlib
 import json
-import math
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import count, product
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-from runner.core.errors import Position, Problems, SpecError, clip, located, refusal, suggest
-from runner.core.placeholders import placeholders
+from runner.core.errors import Position, Problems, SpecError, clip, refusal, suggest
 from runner.core.project import (
     Folders,
     OutsideProjectError,
@@ -21,22 +19,17 @@ from runner.core.project import (
     is_stream,
     real_path,
 )
-from runner.language import parse
 from runner.language.references import ForeignId
+from runner.spec.analyses import check_variant_total, read_analysis, read_level, read_placeholders
 from runner.spec.limits import MAX_BYTES, check_size, stop_at_many
-from runner.spec.nodes import Node, percentage_mend
+from runner.spec.nodes import Node
 from runner.spec.reader import read_yaml
 from runner.spec.references import references, without_broken_references
 from runner.spec.structure import check_structure
-from runner.spec.study import Analysis, Formula, Study
+from runner.spec.study import Study
 
-# Each variant is a whole fit and a row of the report, and combinations multiply quickly.
-MAX_VARIANTS = 1_000
-# Aliases can repeat a `vary` in many analyses, all of which are held in memory at once.
-MAX_VARIANTS_IN_ALL = 100_000
 # Each spec that another rests on is read and fitted in turn, one within the other.
 MAX_OTHER_SPECS = 50
-_NOT_VARIED = ("kind", "vary", "expect", "advise", "finding", "title", "text")
 
 
 def read_study(spec: str | os.PathLike[str] | Mapping[str, Any], allow: Folders = ()) -> Study:
@@ -116,15 +109,6 @@ def read_spec_text(path: Path) -> str:
         raise refusal("The spec's encoding is not UTF-8.", "Save it as UTF-8.", where) from None
 
 
-def read_level(node: Node) -> float:
-    """Read the probability that intervals hold, which lies strictly between 0 and 1."""
-    level = node.number()
-    if not 0 < level < 1:
-        cause = f"`level` must be between 0 and 1, not {clip(node.text)}."
-        raise node.refusal(cause, percentage_mend(level))
-    return level
-
-
 def _as_yaml(spec: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     """JSON is YAML, so a dict takes the same path as a file, and its errors show a line.
 
@@ -178,12 +162,11 @@ def _study(text: str, file: str, name: str, project: Project) -> Study:
             seed = root["seed"].count("`seed`")
     sound = {id: node for id, node in root["analyses"].items() if ("analyses", id) not in broken}
     _check_ids(root["analyses"], problems)
-    _check_all_variants(root, sound.values())
+    check_variant_total(root, sound.values())
     analyses = {}
-    for id, node in sound.items():
+    for id in sound:
         with problems.collecting():
-            analysis = _analysis(root, id, node, level, problems)
-            analyses[id] = _with_variants(analysis, root, level, problems)
+            analyses[id] = read_analysis(root, id, level, problems)
     return Study(
         name=name,
         project=project,
@@ -193,7 +176,7 @@ def _study(text: str, file: str, name: str, project: Project) -> Study:
         text=root.text_of("text"),
         level=level,
         seed=seed,
-        placeholders=_placeholders(root, problems),
+        placeholders=read_placeholders(root, problems),
         analyses=without_broken_references(analyses, list(root["analyses"].value), problems),
         root=root,
         problems=tuple(problems.found),
@@ -219,142 +202,3 @@ def _check_ids(analyses: Node, problems: Problems) -> None:
         mend = f"Rename it, here and wherever it is used, such as to `{clip(id)}_2`."
         problems.add(cause, mend, analyses.key(id).position)
         stop_at_many(problems)
-
-
-def _formula(node: Node) -> Formula:
-    return Formula(node.text.strip(), node.expression(), node.position)
-
-
-def _conditions(node: Node | None, problems: Problems) -> tuple[Formula, ...]:
-    found = []
-    if node:
-        for name, condition in node.items() if node.is_mapping else product([""], node.each()):
-            with problems.collecting():
-                found.append(replace(_formula(condition), name=name))
-    return tuple(found)
-
-
-def _placeholders(holder: Node, problems: Problems) -> tuple[Formula, ...]:
-    found = {}
-    for node in filter(None, map(holder.get, ("text", "why"))):
-        for source, position in _marks(node).items():
-            with problems.collecting(position):
-                found[source] = Formula(source, parse(source), position)
-    return tuple(found[source] for source in sorted(found))
-
-
-def _marks(prose: Node) -> dict[str, Position]:
-    """Each `{{ }}`, and where it first stands in prose of several lines."""
-    unplaced = set(sources := placeholders(prose.text))
-    positions = dict.fromkeys(sources, prose.position)
-    last = min(len(prose.source.lines), prose.line + 2 * len(prose.text.split()) + 2)
-    for line in range(prose.line, last) if sources else ():
-        text = prose.source.lines[line]
-        for source in unplaced.intersection(placeholders(text)):
-            positions[source] = prose.source.position(line, text.index(source, text.index("{{")))
-            unplaced.remove(source)
-    return positions
-
-
-def _analysis(root: Node, id: str, node: Node, level: float, problems: Problems) -> Analysis:
-    ask = {}
-    for name, question in node["ask"].items() if "ask" in node else []:
-        # An answer that can't be read keeps its name, so that its uses add no further errors.
-        ask[name] = Formula(question.text, parse("0"), question.position)
-        with problems.collecting():
-            ask[name] = _formula(question)
-    if lead := node.get("finding"):
-        _check_finding(lead["answer"] if lead.is_mapping else lead, list(ask), problems)
-    if "level" in node:
-        with problems.collecting():
-            level = read_level(node["level"])
-    return Analysis(
-        id=id,
-        kind=node["kind"].text,
-        title=node.text_of("title", id),
-        text=node.text_of("text"),
-        why=node.text_of("why"),
-        level=level,
-        ask=ask,
-        expect=_conditions(node.get("expect"), problems),
-        advise=_conditions(node.get("advise"), problems),
-        placeholders=_placeholders(node, problems),
-        settings=node.changed({"vary": None}),
-        position=root["analyses"].key(id).position,
-        needs={id: at for id, at in references(node).items() if not isinstance(id, ForeignId)},
-    )
-
-
-def _check_finding(answer: Node, asked: list[str], problems: Problems) -> None:
-    if answer.text not in asked:
-        mend = "Name a question under `ask`, as in `lift: eti(p[B] / p[A] - 1)`, and use that name."
-        problems.add(
-            f"`finding` names an answer, and `ask` has no `{clip(answer.text)}`.",
-            suggest(answer.text, asked) if asked else mend,
-            answer.position,
-        )
-
-
-def _variant_count(vary: Node) -> int:
-    return math.prod(len(choices.value) for _, choices in vary.items())
-
-
-def _check_all_variants(root: Node, analyses: Iterable[Node]) -> None:
-    """Aliases can repeat a whole `vary`. One that is past its own limit is refused by itself."""
-    counts = (_variant_count(node["vary"]) for node in analyses if "vary" in node)
-    total = sum(count for count in counts if count <= MAX_VARIANTS)
-    if total > MAX_VARIANTS_IN_ALL:
-        raise root.key("analyses").refusal(
-            f"The study has {total:,} variants, past the limit of {MAX_VARIANTS_IN_ALL:,} in all.",
-            "Vary less, or split the study.",
-        )
-
-
-def _with_variants(analysis: Analysis, root: Node, level: float, problems: Problems) -> Analysis:
-    vary = root["analyses"][analysis.id].get("vary")
-    if vary is None:
-        return analysis
-    if (total := _variant_count(vary)) > MAX_VARIANTS:
-        shown = f"{total:,}" if total <= 1e15 else "over 1e15"
-        raise vary.refusal(
-            f"`vary` makes {shown} variants, past the limit of {MAX_VARIANTS:,}.",
-            "Vary fewer keys at once, or give them fewer values.",
-        )
-    axes = [_choices(analysis, root, vary, key, problems) for key, _ in vary.items()]
-    shared = analysis.settings.changed(dict.fromkeys(("advise", "finding", "text", "why")))
-    variants, needs = [], dict(analysis.needs)
-    for combination in product(*axes):
-        changes = {key: node for _, change in combination for key, node in change.items()}
-        variant = _analysis(root, analysis.id, shared.changed({**changes}), level, problems)
-        label = ", ".join(label for label, _ in combination)
-        variants.append(
-            replace(variant, label=label, placeholders=(), expect=(), tried=variant.expect)
-        )
-        needs |= variant.needs
-    return replace(analysis, variants=tuple(variants), needs=needs)
-
-
-def _choices(
-    analysis: Analysis, root: Node, vary: Node, key: str, problems: Problems
-) -> list[tuple[str, dict[str, Node]]]:
-    """Each value of one varied key that the schema accepts, with its label."""
-    if key in _NOT_VARIED:
-        with located(vary.key(key).position):
-            raise refusal(f"`{key}` can't be varied.", "Write a separate analysis.")
-    choices = vary[key].items() or [(_label(key, node), node) for node in vary[key].value]
-    accepted = []
-    for label, value in choices:
-        keys = {**(analysis.settings.keys or {}), key: vary.key(key)}
-        settings = replace(analysis.settings.changed({key: value}), keys=keys)
-        alone = replace(root, value={"analyses": replace(vary, value={analysis.id: settings})})
-        before = len(problems.found)
-        check_structure(alone, problems)
-        if len(problems.found) == before:
-            accepted.append((label, {key: value}))
-    return accepted
-
-
-def _label(key: str, node: Node) -> str:
-    if key == "prior" and not node.is_mapping:
-        return node.text
-    return clip(node.written()[1:-1] if node.is_mapping else f"{key} {node.written()}", 120)

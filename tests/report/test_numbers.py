@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from runner.report.digits import Digits, Scale
 from runner.report.numbers import (
-    Digits,
-    Scale,
     format_error,
     format_log,
     format_number,

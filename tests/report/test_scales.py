@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from runner.report import render_files
-from runner.report.numbers import Digits, Scale
+from runner.report.digits import Digits, Scale
 from runner.report.ordinal import in_own_order
 from runner.report.outline import outline
 from runner.report.units import multiple_in

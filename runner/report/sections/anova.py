@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from runner.core.lists import joined
 from runner.report.blocks import Block
 from runner.report.claims import UNDECIDED_LOG_FACTOR, Headline
 from runner.report.inline import code, listed, rich
-from runner.report.markup import joined
 from runner.report.numbers import counted, format_error, format_log, format_probability
 from runner.report.sections import regression_words
 from runner.report.tables import TableColumns, table_of

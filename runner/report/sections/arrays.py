@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from runner.core.lists import joined
 from runner.core.parameter import Element
 from runner.report.blocks import Block, FigureBlock, Heading
 from runner.report.claims import between
@@ -16,7 +17,7 @@ from runner.report.figures import (
     ranked_plot,
 )
 from runner.report.inline import code, rich
-from runner.report.markup import capital, joined, quoted
+from runner.report.markup import capital, quoted
 from runner.report.plots import IntervalPlot, Layer, Plot, XYPlot
 from runner.report.sections.meta import forest, has_own_estimates
 from runner.report.tables import (

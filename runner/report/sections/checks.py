@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterator
 
+from runner.core.lists import joined
 from runner.report.answers import format_answer
 from runner.report.blocks import Block, Fold, Heading, Listing, Paragraph, TableBlock
 from runner.report.inline import Inline, with_code
-from runner.report.markup import joined
 from runner.report.numbers import counted, format_error, format_number, format_probability
 from runner.report.view import AnalysisView
 from runner.results.analysis import AnalysisResult

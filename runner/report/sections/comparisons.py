@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from runner.core.lists import joined
 from runner.report.blocks import Block, FigureBlock, Heading, Paragraph
 from runner.report.claims import (
     UNDECIDED,
@@ -13,10 +14,10 @@ from runner.report.claims import (
     median_in_words,
     negated,
 )
+from runner.report.digits import Digits
 from runner.report.figures import distribution_plot
-from runner.report.markup import capital, joined, plural
+from runner.report.markup import capital, plural
 from runner.report.numbers import (
-    Digits,
     FormattedNumber,
     counted,
     format_error,

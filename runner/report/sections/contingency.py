@@ -8,9 +8,10 @@ lazy import numpy as np
 
 from runner.report.blocks import Block, FigureBlock, TableBlock
 from runner.report.claims import Headline, estimate_in_words, headline, weighed
+from runner.report.digits import Scale
 from runner.report.figures import MAX_NAMED_ROWS, interval_layer
 from runner.report.markup import capital, quoted
-from runner.report.numbers import Scale, counted, format_count, format_log
+from runner.report.numbers import counted, format_count, format_log
 from runner.report.plots import IntervalPlot
 from runner.report.quantities import DisplayQuantity
 from runner.report.tables import folded_if_long

@@ -3,14 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from runner.core.lists import joined
 from runner.core.parameter import Element
 from runner.report.answers import gate_verdict
 from runner.report.blocks import Block, FigureBlock, Paragraph
 from runner.report.claims import UNDECIDED, Headline, estimate_in_words, headline, median_in_words
+from runner.report.digits import Scale
 from runner.report.figures import MAX_NAMED_ROWS, interval_plot, ranked_plot
 from runner.report.inline import code
-from runner.report.markup import capital, joined, quoted
-from runner.report.numbers import Scale, format_count, format_number, format_probability
+from runner.report.markup import capital, quoted
+from runner.report.numbers import format_count, format_number, format_probability
 from runner.report.plots import Layer, Plot
 from runner.report.quantities import DisplayQuantity
 from runner.report.tables import TableColumns, folded_if_long, shared_digits, table_of

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from runner.core.lists import joined
 from runner.report.blocks import Block, FigureBlock, Fold
 from runner.report.claims import claim
 from runner.report.figures import distribution_plot, interval_plot
 from runner.report.inline import code, listed, rich
-from runner.report.markup import joined
 from runner.report.sections import grid, methods
 from runner.report.tables import TableColumns, heavy_tails, summary_columns, table_of
 from runner.report.view import AnalysisView

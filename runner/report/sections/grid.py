@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from runner.report.blocks import Block, FigureBlock, Fold
 from runner.report.claims import claim
+from runner.report.digits import Digits
 from runner.report.figures import END_MARGIN, HEADROOM, thinned
-from runner.report.numbers import Digits, counted, format_number
+from runner.report.numbers import counted, format_number
 from runner.report.plots import Layer, PlotAxis, XYPlot
 from runner.report.tables import TableColumns, table_of
 from runner.report.view import AnalysisView

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from runner.core.lists import joined
 from runner.report.answers import format_answer
 from runner.report.blocks import Block, FigureBlock, Fold, Heading, Paragraph
 from runner.report.claims import between
 from runner.report.figures import MAX_DOTTED, SMALL_DOT, finite, interval_layer, thinned
-from runner.report.markup import joined
 from runner.report.numbers import counted
 from runner.report.plots import Layer, PlotAxis, Values, XYPlot
 from runner.report.quantities import DisplayQuantity

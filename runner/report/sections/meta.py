@@ -6,9 +6,10 @@ from statistics import NormalDist
 
 from runner.report.blocks import FigureBlock
 from runner.report.claims import Headline, between, estimate_in_words, headline
+from runner.report.digits import Digits, Scale
 from runner.report.figures import interval_layer, ranked_plot
 from runner.report.markup import capital
-from runner.report.numbers import MAX_LOG, Digits, Scale, counted
+from runner.report.numbers import MAX_LOG, counted
 from runner.report.plots import IntervalPlot
 from runner.report.quantities import DisplayQuantity
 from runner.report.view import AnalysisView, ArrayView

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 from functools import partial
 
+from runner.core.lists import joined
 from runner.report.blocks import Block, FigureBlock, Fold, Heading
 from runner.report.figures import TALL_HEIGHT, finite
-from runner.report.markup import joined
 from runner.report.numbers import format_level, format_number, format_probability
 from runner.report.plots import Layer, LayerStyle, PlotAxis, XYPlot
 from runner.report.view import AnalysisView

@@ -8,9 +8,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from runner.core.lists import joined
 from runner.report.blocks import Block, Facts, Heading, Paragraph
 from runner.report.inline import Inline, code, concatenated, listed, rich, with_code
-from runner.report.markup import in_sentence, joined
+from runner.report.markup import in_sentence
 from runner.report.numbers import counted, format_level
 from runner.report.sections.checks import method_in_words
 from runner.report.sections.plans import rule_in_words

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
+from runner.core.lists import joined
 from runner.report.blocks import Block, FigureBlock, Heading, Paragraph
 from runner.report.claims import Headline
 from runner.report.figures import MAX_DOTTED, SMALL_DOT, TALL_HEIGHT, thinned
 from runner.report.inline import Inline, code, concatenated, listed, rich
-from runner.report.markup import capital, joined
+from runner.report.markup import capital
 from runner.report.numbers import FormattedNumber, format_count, format_level, format_probability
 from runner.report.plots import Layer, PlotAxis, XYPlot
 from runner.report.tables import (

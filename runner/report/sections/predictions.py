@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from runner.report.blocks import Block, FigureBlock, Heading
 from runner.report.claims import claim
+from runner.report.digits import Digits, Scale
 from runner.report.figures import distribution_plot
 from runner.report.markup import capital, quoted
-from runner.report.numbers import Digits, Scale, counted, format_number
+from runner.report.numbers import counted, format_number
 from runner.report.quantities import DisplayQuantity
 from runner.report.tables import TableColumns, summary_columns, table_of
 from runner.report.view import AnalysisView

@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterator
 
 from runner.report.blocks import Block, FigureBlock
+from runner.report.digits import Scale
 from runner.report.figures import interval_layer
 from runner.report.markup import unused
-from runner.report.numbers import Scale, format_count, format_number
+from runner.report.numbers import format_count, format_number
 from runner.report.plots import IntervalPlot, Layer
 from runner.report.quantities import DisplayQuantity
 from runner.report.tables import TableColumns, folded_if_long, table_of

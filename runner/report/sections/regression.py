@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from runner.core.parameter import Element, parameter_of
 from runner.report.blocks import Block, FigureBlock, Heading, Paragraph
 from runner.report.claims import estimate_in_words
+from runner.report.digits import Digits, Scale
 from runner.report.figures import (
     MAX_NAMED_ROWS,
     TALL_HEIGHT,
@@ -14,7 +15,7 @@ from runner.report.figures import (
 )
 from runner.report.inline import code, rich
 from runner.report.markup import capital
-from runner.report.numbers import MAX_LOG, Digits, Scale, counted, format_error, format_number
+from runner.report.numbers import MAX_LOG, counted, format_error, format_number
 from runner.report.plots import IntervalPlot, Layer, Plot, PlotAxis, XYPlot
 from runner.report.quantities import DisplayQuantity
 from runner.report.sections.regression_effects import interval_columns

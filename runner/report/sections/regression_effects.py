@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator
 
+from runner.core.lists import joined
 from runner.report.blocks import Block, FigureBlock, Heading, Paragraph
+from runner.report.digits import Digits, Scale
 from runner.report.figures import TALL_HEIGHT, finite
 from runner.report.inline import Inline, code, listed, rich
-from runner.report.markup import joined
-from runner.report.numbers import Digits, Scale, format_number
+from runner.report.numbers import format_number
 from runner.report.plots import IntervalPlot, Layer, LayerStyle, Plot, PlotAxis, XYPlot
 from runner.report.quantities import DisplayQuantity
 from runner.report.sections.regression_words import (

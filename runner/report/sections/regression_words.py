@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 
+from runner.core.lists import joined
 from runner.core.parameter import REAL, UNIT_INTERVAL
 from runner.report.claims import (
     UNDECIDED,
@@ -14,8 +15,9 @@ from runner.report.claims import (
     median_in_words,
     negated,
 )
-from runner.report.markup import capital, in_sentence, joined
-from runner.report.numbers import FormattedNumber, Scale, counted, format_number, format_probability
+from runner.report.digits import Scale
+from runner.report.markup import capital, in_sentence
+from runner.report.numbers import FormattedNumber, counted, format_number, format_probability
 from runner.report.quantities import DisplayQuantity
 from runner.report.view import AnalysisView
 from runner.results.regression import CentralSummary, Contrast, MarginalResult

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from runner.core.lists import joined
 from runner.core.parameter import Element
 from runner.report.blocks import Block, FigureBlock, Fold, Paragraph, TableBlock
 from runner.report.claims import Headline, estimate_in_words
+from runner.report.digits import Digits, Scale
 from runner.report.figures import MAX_NAMED_ROWS, MAX_RANKED
-from runner.report.markup import capital, joined, quoted, unused
-from runner.report.numbers import Digits, Scale, counted
+from runner.report.markup import capital, quoted, unused
+from runner.report.numbers import counted
 from runner.report.quantities import DisplayQuantity
 from runner.report.sections import control
 from runner.report.sections.questions import answer_cells

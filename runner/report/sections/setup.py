@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
+from runner.core.lists import joined
 from runner.report.answers import filled_texts
 from runner.report.blocks import Block, Facts, Paragraph, Prose
 from runner.report.inline import Inline, code, concatenated, listed, rich
-from runner.report.markup import joined
 from runner.report.numbers import (
     counted,
     format_count,

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from runner.core.lists import joined
 from runner.report.blocks import Block, FigureBlock, Fold, Heading, Paragraph
+from runner.report.digits import Digits
 from runner.report.figures import MAX_NAMED_ROWS, interval_plot, overlaid_plot, ranked_plot
 from runner.report.inline import code, rich, with_code
-from runner.report.markup import joined
-from runner.report.numbers import Digits, format_level, short_decimals
+from runner.report.numbers import format_level, short_decimals
 from runner.report.plots import IntervalPlot, XYPlot
 from runner.report.sections.series import followed, left_out, series_tables
 from runner.report.sections.setup import counts_of_prior

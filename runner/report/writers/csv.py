@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 
 from runner.report.blocks import Report, TableBlock
+from runner.report.digits import without_scale
 from runner.report.inline import Inline
 from runner.report.markup import one_line, unused
-from runner.report.numbers import without_scale
 from runner.results.tables import table_text
 
 
