@@ -59,7 +59,8 @@ class Reweighter:
         assert context.evaluator.solver is not None
         self._context = context
         self._points = _points(context, list(dict.fromkeys([*context.free, *names])))
-        self._on_points = cache(_ReweightedPoints(context, self._points, {}, 0.0).solve)
+        self._stated = _ReweightedPoints(context, self._points, {}, 0.0, {})
+        self._on_points = cache(self._stated.solve)
         self._known, self._solve = _answered(context), cache(context.evaluator.solver.solve)
 
     def under(self, priors: Mapping[str, Distribution]) -> QuestionEvaluator | None:
@@ -72,7 +73,9 @@ class Reweighter:
         if not (kept >= MIN_SHARE or (points.batches is None and kept > 0)):
             return None
         gain = float(log_sum(logs) - log_sum(points.log_weights))
-        reweighted = _ReweightedPoints(context, replace(points, log_weights=logs), priors, gain)
+        reweighted = replace(
+            self._stated, points=replace(points, log_weights=logs), priors=priors, gain=gain
+        )
         # The same points make the same errors, except so far as their weights differ.
         unlike = min(1.0, math.sqrt(np.abs(np.expm1(ratios - gain)).max()))
 
@@ -182,6 +185,12 @@ class _ReweightedPoints:
     points: WeightedPoints
     priors: Mapping[str, Distribution]
     gain: float
+    # The order of each expression's values, which is the same under every prior.
+    orders: dict[Expr, Array]
+
+    @cached_property
+    def _weights(self) -> Array:
+        return np.asarray(np.exp(self.points.log_weights - log_sum(self.points.log_weights)))
 
     @cached_property
     def fitted(self) -> Fitted:
@@ -213,7 +222,7 @@ class _ReweightedPoints:
         """Read an answer straight off the draws, whose tails the analysis has vouched for."""
         if question.function in ("median", "eti"):
             return self._quantiles(question, x)
-        weights = np.exp(self.points.log_weights - log_sum(self.points.log_weights))
+        weights = self._weights
         terms = (x - weights @ x) ** 2 if question.function == "sd" else x
         value = float(weights @ terms)
         error = STANDARD_ERRORS * float(np.linalg.norm(weights * (terms - value)))
@@ -225,7 +234,9 @@ class _ReweightedPoints:
         """Read a median or an interval straight off the draws, which is much quicker."""
         tail, median = (1 - question.share) / 2, question.function == "median"
         shares = np.array([0.5] if median else [tail, 1 - tail])
-        found, error = _weighted_quantiles(x, self.points.log_weights, shares)
+        if (order := self.orders.get(question.subjects[0])) is None:
+            order = self.orders[question.subjects[0]] = np.argsort(x)
+        found, error = _weighted_quantiles(x[order], self._weights[order], shares)
         return Answer(question.type, float(found[0]) if median else found.tolist(), error)
 
     def _bayes_factor(self, question: Question) -> Answer:
@@ -253,8 +264,7 @@ class _ReweightedPoints:
         if not self.priors or self.points.batches is None:
             return Estimate(-self.gain)
         ratios = log_ratios(self.context.free, self.priors, self.points.values)
-        weights = np.exp(self.points.log_weights - log_sum(self.points.log_weights))
-        spread = np.linalg.norm(weights - weights * np.exp(self.gain - ratios))
+        spread = np.linalg.norm(self._weights * np.expm1(self.gain - ratios))
         return Estimate(-self.gain, STANDARD_ERRORS * float(spread))
 
     def _prior(self) -> Posterior:
@@ -287,9 +297,8 @@ def _needs_own_fit() -> SpecError:
     return refusal("This Bayes factor needs the model to be refitted.", "")
 
 
-def _weighted_quantiles(x: Array, log_weights: Array, shares: Array) -> tuple[Array, float]:
-    order = np.argsort(x)
-    x, weights = x[order], np.exp(log_weights[order] - log_sum(log_weights))
+def _weighted_quantiles(x: Array, weights: Array, shares: Array) -> tuple[Array, float]:
+    """Return quantiles of sorted draws whose weights sum to 1, and their greatest error."""
     through, squares = np.cumsum(weights), np.cumsum(weights**2)
     below = squares[np.searchsorted(through, shares)]
     slack = STANDARD_ERRORS * np.sqrt(below * (1 - shares) ** 2 + (squares[-1] - below) * shares**2)

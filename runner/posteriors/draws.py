@@ -8,6 +8,7 @@ from runner.core.arrays import Array, Numbers
 from runner.core.parameter import Element, Names, Parameter
 from runner.core.posterior import BATCHES, STANDARD_ERRORS, Posterior, Summaries, WeightedPoints
 from runner.core.rounding import rounded_up
+from runner.numerics.parallel import threaded_map
 
 _COLUMNS = ("mean", "sd", "median", "eti_low", "eti_high", "error")
 # So many values are summarised at once, which keeps the work in the processor's cache.
@@ -52,10 +53,11 @@ class Draws(Posterior):
     def summaries(self, parameter: Parameter, level: float) -> Summaries:
         x, step = self._columns[parameter.name], max(1, _BLOCK // self.size)
         shares = np.array([0.5, (1 - level) / 2, (1 + level) / 2])
-        blocks = [
-            _summarise(np.ascontiguousarray(x[:, start : start + step].T), shares)
-            for start in range(0, x.shape[1], step)
-        ]
+        blocks = threaded_map(
+            lambda start: _summarise(np.ascontiguousarray(x[:, start : start + step].T), shares),
+            range(0, x.shape[1], step),
+            self.size * (x.shape[1] > step),
+        )
         columns = dict(zip(_COLUMNS, np.hstack(blocks), strict=True))
         return Summaries(columns | {"error": rounded_up(columns["error"])})
 
@@ -72,7 +74,9 @@ def untied(x: Array) -> Array:
 
 def _standard_error(terms: Array) -> Array:
     """Estimate the standard error of each row's mean from its batch means."""
-    means = terms.reshape(len(terms), BATCHES, -1).mean(axis=2, dtype=np.result_type(terms, "f"))
+    batches = terms.reshape(len(terms), BATCHES, -1).astype(np.result_type(terms, "f"), copy=False)
+    # A product with a vector is several times as quick as a sum along an axis.
+    means = batches @ np.full(batches.shape[2], 1 / batches.shape[2], batches.dtype)
     return np.asarray(means.std(axis=1, ddof=1) / np.sqrt(BATCHES))
 
 

@@ -35,13 +35,14 @@ class Sampled(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
+def watched_part(x: Array) -> Array:
+    """Return the elements of one array, along its last axis, on which a sampler is judged."""
+    return x if x.shape[-1] <= _MAX_WHOLE else x[..., :: -(-x.shape[-1] // _SPREAD)]
+
+
 def watched(values: Mapping[str, Array]) -> Numbers:
     """Return the elements on which a sampler is judged, side by side, less any that are fixed."""
-    parts = [
-        x if x.shape[-1] <= _MAX_WHOLE else x[..., :: -(-x.shape[-1] // _SPREAD)]
-        for x in values.values()
-    ]
-    every = np.concatenate(parts, axis=-1, dtype=float)
+    every = np.concatenate([watched_part(x) for x in values.values()], axis=-1, dtype=float)
     return every[..., np.ptp(every, axis=(0, 1)) > 0]
 
 

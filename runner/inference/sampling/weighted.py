@@ -1,12 +1,16 @@
 """Importance sampling from a Laplace approximation, for targets with few coordinates.
 
-The proposal is a Student t, refitted to its own weighted draws. The points are quasi-random, in
-independent batches. Each batch is resampled to equal weights, so it serves as a chain would.
+The proposal has heavy tails, and is refitted to its own weighted draws. The points are
+quasi-random, in independent batches. Each batch is resampled to equal weights, so it serves as a
+chain would.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -16,38 +20,49 @@ from runner.core.estimate import Estimate
 from runner.core.posterior import BATCHES, STANDARD_ERRORS
 from runner.core.progress import report_progress
 from runner.core.targets import CollapsedTarget, Target
-from runner.inference.sampling.diagnostics import Sampled, shortfall, watched
+from runner.distributions.saddle import log_normal
+from runner.inference.sampling.diagnostics import Sampled, shortfall, watched, watched_part
 from runner.inference.sampling.laplace import laplace_by_differences
 from runner.inference.sampling.transport import Transport
 from runner.inference.space import Unresolved
-from runner.numerics.lattice import even_shares
+from runner.numerics.lattice import even_scores
 from runner.numerics.parallel import in_runs
 
-# The points in a batch: of a pilot, and of each round of the draws that are kept.
-_PILOT, _ROUND = 64, 256
+# The points in a batch of the first round of draws, which has as many as so many pilots.
+_ROUND, _PILOTS_A_ROUND = 256, 4
 _MAX_PILOTS = 5
 # The share of the points that is effective: above the first, a proposal needs no refitting, and
 # below the second, the Hamiltonian sampler is the better choice.
 _GOOD, _POOR = 0.7, 0.2
-# The t has this many degrees of freedom, or more in many dimensions, where it would waste points.
-_MIN_DF, _DF_PER_COORDINATE = 8, 4
-# A second try has this many, which reach the far tail of an sd that may be near zero.
-_HEAVY_DF = 3
+# A proposal's tails are made heavier by the first factor if it fails, or if a few points in them
+# leave the draws short by more than the second.
+_HEAVIER, _FAR_SHORT = 2.0, 2.5
+# A coordinate whose squared normal score is above this widens those that follow it.
+_FAR = 3.0
+# The worst of many noisy errors overstates the need, so a round adds only this share of it.
+_SHARE_OF_NEED = 2 / 3
 # Draws stop here even if a heavy tail has left them short, or at this many stored numbers.
 _MAX_DRAWS, _MAX_NUMBERS = 1 << 17, 1.7e8
+# Where even one round would pass this many numbers, its batches are shortened, but not below so
+# many draws.
+_MAX_ROUND_NUMBERS, _MIN_PER_BATCH = 3.5e8, 64
 # Fewer draws than this leave a probability's standard error above 0.0055.
 _MIN_DRAWS = 8192
 # No point may have more of the weight than this.
 _MAX_WEIGHT = 0.004
 # Each value of the hyperparameters gets up to this many draws of the rest, which cost far less.
 _REPEATS = 3
+# Where a value costs more rows than this, it gets more draws, and a round has half as many values.
+_DEAR, _REPEATS_IF_DEAR = 20_000, 8
 # Rounds stop once they have cost this many rows, about half a minute.
 _BUDGET = 1e10
-# A collapsed target that costs more than this for each point is stood in for by a cubic, if no
+# A polynomial stands in for a collapsed target that costs more than this for each point, if no
 # hyperparameter's sd is above `_MAX_SD`, and if fresh points differ from it by under `_MAX_MISFIT`.
 _COSTLY, _MAX_SD, _MAX_MISFIT = 4e5, 0.15, 0.03
 # The other parameters are then drawn at this many values of the hyperparameters in each batch.
 _NODES = 2
+# Draws are resampled so many numbers at a time, which fits the processor's cache.
+_NUMBERS_AT_ONCE = 1 << 17
 # Weights that differ by less than this, as under normal priors, are not worth resampling by.
 _EVEN = 1e-6
 
@@ -55,20 +70,54 @@ type LogDensity = Callable[[Array], Array]
 type Complete = Callable[[Array], tuple[Array, dict[str, Array]]]
 
 
-def _propose(
-    transport: Transport, per_batch: int, rng: np.random.Generator, df: int = 0
-) -> tuple[Array, Array]:
-    """Return points, batch after batch, and the proposal's log density at each."""
-    size = len(transport.root)
-    df = df or max(_MIN_DF, _DF_PER_COORDINATE * size)
-    shares = even_shares(size + 1, per_batch, rng)
-    x = special.ndtri(shares[:-1]) / np.sqrt(special.gammaincinv(df / 2, shares[-1]) * 2 / df)
-    logs = (
-        special.gammaln((df + size) / 2) - special.gammaln(df / 2) - size / 2 * np.log(df * np.pi)
-    )
-    logs = logs - (df + size) / 2 * np.log1p((x * x).sum(axis=0) / df)
-    points, bend = transport.forward(x)
-    return points, logs - transport.log_jacobian(bend)
+class Tails(NamedTuple):
+    """How far a proposal in one dimension exceeds a normal. Many dimensions each get less."""
+
+    # The h of Tukey's distribution on each side, and the share that is added to its width.
+    lower: float
+    upper: float
+    wider: float
+
+
+# The log of an sd that may be near zero has a long lower tail. And since each of its values is
+# drawn several times over, the ends of its interval need more than their share of the points.
+_EVEN_TAILS, _TAILS_OF_SDS = Tails(0.12, 0.12, 0), Tails(0.38, 0.14, 0.25)
+
+
+@dataclass(frozen=True)
+class TukeyProposal:
+    """A proposal whose standard coordinates are each `z exp(h z^2 / 2)` of a normal score z.
+
+    That is Tukey's (1977) h distribution. A lattice spreads each single score far more evenly than
+    any mixture of several, which steadies every marginal quantile.
+    """
+
+    transport: Transport
+    tails: Tails
+
+    @classmethod
+    def at_mode(cls, mode: Array, root: Array, tails: Tails) -> Self:
+        """Start from a Laplace approximation, whose root is made triangular to mix few scores."""
+        return cls(Transport.normal(mode, np.linalg.qr(root.T, mode="r").T), tails)
+
+    def heavier(self) -> Self:
+        """Return the proposal with heavier tails, for a posterior whose own it covers poorly."""
+        lower, upper, wider = self.tails
+        return replace(self, tails=Tails(_HEAVIER * lower, _HEAVIER * upper, wider))
+
+    def points(self, per_batch: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Return points, batch after batch, and the proposal's log density at each."""
+        transport, size = self.transport, len(self.transport.root)
+        z = even_scores(size, per_batch, rng) if size else np.empty((0, BATCHES * per_batch))
+        lower, upper, wider = np.array(self.tails) / math.sqrt(size or 1)
+        h = np.where(z * np.diag(transport.root)[:, None] < 0, lower, upper)
+        # Where an sd is far out, its correlations are less certain, as in a multivariate t.
+        far = np.maximum(z * z - _FAR, 0)
+        widths = (1 + wider) * np.sqrt(1 + (far.cumsum(axis=0) - far) / (1 + size**2 / 8))
+        stretch = widths * np.exp(h * z * z / 2)
+        logs = (log_normal(z) - np.log(stretch * (1 + h * z * z))).sum(axis=0)
+        points, bend = transport.forward(z * stretch)
+        return points, logs - transport.log_jacobian(bend)
 
 
 def _weights(logs: Numbers) -> Numbers:
@@ -91,24 +140,30 @@ def _resampled(weights: Numbers, rng: np.random.Generator) -> Array:
     return np.asarray(rng.permuted(chosen, axis=1) + length * np.arange(BATCHES)[:, None])
 
 
-def _adapted(log_density: LogDensity, transport: Transport, rng: np.random.Generator) -> Transport:
-    """Refit the proposal until it is good or stops improving, and return the best one."""
-    best, most, size = transport, 0.0, len(transport.root)
+def _adapted(
+    log_density: LogDensity, proposal: TukeyProposal, first: int, rng: np.random.Generator
+) -> TukeyProposal:
+    """Refit the proposal until it is good or stops improving, and return the best one.
+
+    `first` is how many points a batch will have in the first round of the draws that are kept.
+    """
+    best, most, size = proposal, 0.0, len(proposal.transport.root)
     for pilot in range(_MAX_PILOTS if size else 0):
         # A covariance needs about twenty points for each of its rows.
-        per_batch = max(_PILOT, 1 << math.ceil(math.log2(2 * size))) << (pilot > 1)
-        points, proposed = _propose(transport, per_batch, rng)
+        per_batch = max(first // _PILOTS_A_ROUND, 1 << math.ceil(math.log2(2 * size)))
+        points, proposed = proposal.points(per_batch << (pilot > 1), rng)
         weights = _weights(log_density(points) - proposed)
         efficiency = _efficiency(weights)
         stalled = pilot > 1 and _POOR < efficiency < 1.1 * most
         if efficiency > most:
-            best, most = transport, efficiency
+            best, most = proposal, efficiency
         if efficiency > _GOOD or stalled:
             break
         # Capping the largest weights (Ionides, 2008) keeps a few points from deciding the fit.
         weights = np.minimum(weights, weights.mean() * np.sqrt(weights.size) / 2)
         draws = points[:, _resampled(weights, rng).ravel()]
-        transport = Transport.fitted(draws, transport.root, _efficiency(weights) * weights.size)
+        worth, root = _efficiency(weights) * weights.size, proposal.transport.root
+        proposal = replace(proposal, transport=Transport.fitted(draws, root, worth))
     if size and most < _POOR:
         raise Unresolved("it is too far from normal for importance sampling")
     return best
@@ -121,64 +176,88 @@ def _evidence(logs: Numbers) -> Estimate:
 
 
 def _draw(
-    complete: Complete, transport: Transport, cost: int, draws: int | None, rng: np.random.Generator
+    complete: Complete,
+    proposal: TukeyProposal,
+    per_batch: int,
+    cost: int,
+    draws: int | None,
+    rng: np.random.Generator,
 ) -> Sampled:
     """Draw from the proposal or, if that meets a tail that it covers poorly, from a heavier one."""
-    try:
-        return _draw_rounds(complete, transport, 0, cost, draws, rng)
-    except Unresolved:
-        return _draw_rounds(complete, transport, _HEAVY_DF, cost, draws, rng)
+    with suppress(Unresolved):
+        return _draw_rounds(complete, proposal, per_batch, cost, draws, rng)
+    return _draw_rounds(complete, proposal.heavier(), per_batch, cost, draws, rng)
 
 
 def _draw_rounds(
     complete: Complete,
-    transport: Transport,
-    df: int,
+    proposal: TukeyProposal,
+    per_batch: int,
     cost: int,
     draws: int | None,
     rng: np.random.Generator,
 ) -> Sampled:
     """Draw in rounds until the summaries are accurate. `complete` weighs and fills the points."""
-    logs: list[Numbers] = []
-    rounds: list[dict[str, Numbers]] = []
-    per_batch, points_so_far = _ROUND, 0
+    logs: Numbers = np.empty((BATCHES, 0))
+    # Where each draw of each batch is, with the rounds end to end.
+    places: Numbers = np.empty((BATCHES, 0), int)
+    rounds: dict[str, list[Array]] = {}
+    points_so_far, least, smallest = 0, max(draws or 0, _MIN_DRAWS), per_batch // 2
+    in_use = proposal
     while True:
         report_progress("Importance sampling")
-        points, proposed = _propose(transport, per_batch, rng, df)
+        points, proposed = in_use.points(per_batch, rng)
         own, values = complete(points)
-        logs.append((own - proposed[:, None]).reshape(BATCHES, -1))
-        rounds.append({k: x.reshape(*logs[-1].shape, x.shape[1]) for k, x in values.items()})
-        every = rounds[0]
-        if len(rounds) > 1:
-            every = {k: np.concatenate([each[k] for each in rounds], axis=1) for k in values}
-        rounds, points_so_far = [every], points_so_far + BATCHES * per_batch
-        weights = _weights(np.hstack(logs))
+        places = np.hstack([places, logs.size + np.arange(own.size).reshape(BATCHES, -1)])
+        logs = np.hstack([logs, (own - proposed[:, None]).reshape(BATCHES, -1)])
+        rounds = {name: [*rounds.get(name, ()), x] for name, x in values.items()}
+        points_so_far += BATCHES * per_batch
+        weights = _weights(logs)
         count, efficiency = weights.size, _efficiency(weights)
         if efficiency < _POOR / 2:
             raise Unresolved("a few draws dominate the importance weights")
-        batch, at = np.divmod(_resampled(weights, rng), weights.shape[1])
-        chosen = {name: x[batch, at] for name, x in every.items()}
-        enough = count >= max(draws or 0, _MIN_DRAWS)
-        needed = shortfall(watched(chosen)) if enough else max(draws or 0, _MIN_DRAWS) / count
+        chosen, needed = places.ravel()[_resampled(weights, rng)], least / count
+        if enough := count >= least:
+            some = {k: _gathered([*map(watched_part, x)], chosen) for k, x in rounds.items()}
+            needed = shortfall(watched(some))
         needed = max(needed, weights.max() / weights.sum() / _MAX_WEIGHT)
-        stored = count * sum(x.shape[-1] for x in every.values())
+        room = _MAX_NUMBERS / (count * sum(x.shape[1] for x in values.values()) + 1)
         spent = enough and (count >= _MAX_DRAWS or cost * points_so_far > _BUDGET)
-        if needed <= 1 or spent or 2 * stored > _MAX_NUMBERS:
+        if needed <= 1 or spent or room < 2:
             break
-        more = points_so_far * min(needed - 1, 3 if enough else 30) / BATCHES
-        per_batch = 1 << round(math.log2(max(more, _ROUND)))
+        if enough and needed > _FAR_SHORT:
+            in_use = proposal.heavier()
+        growth = min(_SHARE_OF_NEED * (needed - 1), 3) if enough else min(needed - 1, 30)
+        more = points_so_far * min(growth, room - 1) / BATCHES
+        per_batch = smallest * math.ceil(more / smallest)
     if weights.max() / weights.sum() > _MAX_WEIGHT:
         raise Unresolved("a few draws dominate the importance weights")
-    return Sampled("importance", chosen, _evidence(np.hstack(logs)), efficiency * points_so_far)
+    kept = {name: _gathered(each, chosen) for name, each in rounds.items()}
+    return Sampled("importance", kept, _evidence(logs), efficiency * points_so_far)
+
+
+def _gathered(rounds: Sequence[Array], chosen: Array) -> Array:
+    """Return the `chosen` draws, from rounds shaped (draw, element), as (batch, draw, element).
+
+    A single round is overwritten if it takes most of the memory that the draws may have.
+    """
+    found = rounds[0].T
+    if len(rounds) > 1 or 2 * found.size < _MAX_NUMBERS:
+        found = np.empty((len(found), chosen.size), found.dtype)
+    step = max(1, _NUMBERS_AT_ONCE // chosen.size)
+    for start in range(0, len(found), step):
+        joined = np.hstack([each.T[start : start + step] for each in rounds])
+        found[start : start + step] = joined.take(chosen.ravel(), axis=1)
+    return np.moveaxis(found.reshape(len(found), *chosen.shape), 0, -1)
 
 
 def sample_whole(
     target: Target, mode: Array, root: Array, draws: int | None, rng: np.random.Generator
 ) -> Sampled:
     """Sample a target whose coordinates are all dense, from its Laplace approximation."""
-    transport = Transport.normal(mode, root)
+    proposal = TukeyProposal.at_mode(mode, root, _EVEN_TAILS)
     # This leaves the coordinates as they are, and lets the target choose its precision.
-    target, _ = target.recentred(transport.forward(rng.standard_normal((mode.size, BATCHES)))[0])
+    target, _ = target.recentred(mode[:, None] + root @ rng.standard_normal((mode.size, BATCHES)))
 
     def log_density(points: Array) -> Array:
         return in_runs(target.log_density, points, target.cost)
@@ -186,7 +265,8 @@ def sample_whole(
     def complete(points: Array) -> tuple[Array, dict[str, Array]]:
         return log_density(points)[:, None], target.values(points)
 
-    return _draw(complete, _adapted(log_density, transport, rng), target.cost, draws, rng)
+    proposal = _adapted(log_density, proposal, _ROUND, rng)
+    return _draw(complete, proposal, _ROUND, target.cost, draws, rng)
 
 
 def sample_collapsed(
@@ -194,32 +274,44 @@ def sample_collapsed(
 ) -> Sampled:
     """Sample the hyperparameters, and then the other parameters from their exact conditional."""
     mode, root = laplace_by_differences(target.log_density, target.start)
-    transport = Transport.normal(mode, root)
+    size = sum(x.size for x in target.complete(mode[:, None], 1, rng)[1].values()) or 1
+    room = max(_MIN_PER_BATCH, int(_MAX_ROUND_NUMBERS / (size * BATCHES)))
     if target.cost > _COSTLY:
-        return _sample_costly(target, transport, draws, rng)
+        proposal = TukeyProposal.at_mode(mode, root, _EVEN_TAILS)
+        with suppress(Unresolved):
+            return _sample_costly(target, proposal, 3, room, draws, rng)
+        return _sample_costly(target, proposal, 4, room, draws, rng)
 
-    size = sum(x.size for x in target.complete(mode[:, None], 1, rng)[1].values())
-    repeats = int(np.clip(_MAX_NUMBERS // (size * _ROUND * BATCHES + 1), 1, _REPEATS))
+    per_batch, most = (_ROUND // 2, _REPEATS_IF_DEAR) if target.cost > _DEAR else (_ROUND, _REPEATS)
+    repeats = int(np.clip(_MAX_NUMBERS // (size * per_batch * BATCHES), 1, most))
+    per_batch = min(per_batch, room)
 
     def complete(points: Array) -> tuple[Array, dict[str, Array]]:
         logs, values = target.complete(points, repeats, rng)
         return logs, values | target.values(np.repeat(points, repeats, axis=1))
 
-    return _draw(complete, _adapted(target.log_density, transport, rng), target.cost, draws, rng)
+    proposal = TukeyProposal.at_mode(mode, root, _TAILS_OF_SDS)
+    proposal = _adapted(target.log_density, proposal, per_batch, rng)
+    return _draw(complete, proposal, per_batch, target.cost, draws, rng)
 
 
 def _sample_costly(
-    target: CollapsedTarget, transport: Transport, draws: int | None, rng: np.random.Generator
+    target: CollapsedTarget,
+    proposal: TukeyProposal,
+    degree: int,
+    room: int,
+    draws: int | None,
+    rng: np.random.Generator,
 ) -> Sampled:
-    """Sample a cubic that stands in for the log density, as suits a great deal of data.
+    """Sample a polynomial that stands in for the log density, as suits a great deal of data.
 
     So much data leave the hyperparameters nearly known, and the other parameters hardly depend on
-    them. Those are drawn at a few values, at which the cubic is checked and the evidence corrected.
+    them. Those are drawn at a few values, which check the polynomial and correct the evidence.
     """
-    size = len(transport.root)
+    transport, size = proposal.transport, len(proposal.transport.root)
     if np.linalg.norm(transport.root, axis=1).max() > _MAX_SD:
         raise Unresolved("its hyperparameters are too uncertain to be approximated")
-    powers = np.array(list(combinations_with_replacement(range(size + 1), 3)))
+    powers = np.array(list(combinations_with_replacement(range(size + 1), degree)))
 
     def monomials(x: Numbers) -> Numbers:
         return np.vstack([x, np.ones(x.shape[1])])[powers].prod(axis=1).T
@@ -228,17 +320,18 @@ def _sample_costly(
     known = target.log_density(transport.forward(design)[0])
     coefficients = np.linalg.lstsq(monomials(design), known)[0]
 
-    def cubic(points: Array) -> tuple[Array, dict[str, Array]]:
+    def polynomial(points: Array) -> tuple[Array, dict[str, Array]]:
         x = transport.inverse(points)
-        # Far out a cubic may turn upwards, where the posterior has no mass.
+        # Far out a polynomial may turn upwards, where the posterior has no mass.
         near = (x * x).sum(axis=0) < special.chdtri(size, 1e-7)
         return np.where(near, monomials(x) @ coefficients, -np.inf)[:, None], {"points": points.T}
 
-    found = _draw(cubic, transport, 0, draws, rng)
-    points = found.values["points"][:, : max(_MIN_DRAWS, draws or 0) // BATCHES // _NODES * _NODES]
+    found = _draw(polynomial, proposal, _ROUND, 0, draws, rng)
+    length = min(max(_MIN_DRAWS, draws or 0) // BATCHES, room)
+    points = found.values["points"][:, : length // _NODES * _NODES]
     nodes, repeats = points[:, :_NODES].reshape(-1, size).T, points.shape[1] // _NODES
     logs, values = target.complete(nodes, repeats, rng)
-    logs = logs - cubic(nodes)[0]
+    logs = logs - polynomial(nodes)[0]
     weights = _weights(logs)
     misfit = weights.mean(axis=1).std() / weights.mean()
     if misfit > _MAX_MISFIT + 3 * np.sqrt(weights.var(axis=1).mean() / repeats) / weights.mean():
@@ -250,7 +343,7 @@ def _sample_costly(
         # The draws at each node weigh the same, and the nodes differ by no more than the misfit.
         values = {name: x.reshape(*chosen.shape, x.shape[1]) for name, x in values.items()}
     else:
-        values = {name: x[chosen] for name, x in values.items()}
+        values = {name: _gathered([x], chosen) for name, x in values.items()}
     for name, x in target.values(points.reshape(-1, size).T).items():
         values[name] = x.reshape(*chosen.shape, x.shape[1])
     assert found.log_evidence is not None

@@ -78,8 +78,12 @@ class FittedRegression:
         """Return the groups' part of eta, shaped (row, draw), or 0 if there are no groups."""
         total, start = 0.0, 0
         for group in self.glmm.groups:
+            # Thinned draws lie far apart in memory, so each level's are fetched only once.
+            levels, codes = np.unique(group.codes[rows], return_inverse=True)
             for z in group.z[rows].T:
-                total = total + z[:, None] * self.u[start + group.codes[rows]]
+                own = self.u[start + levels].astype(float)[codes]
+                own *= z[:, None]
+                total += own
                 start += group.levels
         return total
 

@@ -4,7 +4,7 @@ The factor with the most effects is eliminated level by level. What remains, the
 the other factors, is one dense system for each value of the sds and correlations.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ from runner.kinds.regression.blocks import (
 from runner.kinds.regression.families import NormalResponse
 from runner.kinds.regression.glmm import GLMM, GroupEffects
 from runner.kinds.regression.unconstrained import Coordinates, PriorVector
+from runner.numerics.parallel import threaded_map
 
 # Past this many unknowns in the dense system, or cells in its cross-products with the eliminated
 # factor, the Hamiltonian sampler is quicker and smaller.
@@ -30,6 +31,10 @@ _MAX_DENSE, _MAX_CELLS = 2500, 4e7
 _MAX_POOLED = 4e6
 # Points are worked on in runs of about this many cells.
 _CELLS = 1 << 20
+# The small matrices of each class of levels are held about this many times over.
+_COPIES = 8
+# The eliminated factor's effects are drawn so many at a time, which fits the processor's cache.
+_EFFECTS_AT_ONCE = 1 << 16
 # A prior that is not normal is stood in for by a normal this many times as wide as its quartiles
 # are apart, which covers it. Importance weights then restore the prior itself.
 _STAND_IN_WIDTHS = 2.0
@@ -62,6 +67,7 @@ class LinearMixed:
         self.others = [group for group in groups if group is not self.first]
         ends = np.cumsum([self.p, *(group.size for group in self.others)]).tolist()
         self.size, self.starts = ends[-1], ends[:-1]
+        self.effects = sum(group.size for group in groups)
         self._x, self._y, self._weights = x, y, weights
         self.constant = np.log(np.broadcast_to(weights, len(y))).sum() / 2 - len(y) * HALF_LOG_TAU
         self.gram = np.zeros((self.size + 1,) * 2)
@@ -100,13 +106,14 @@ class LinearMixed:
             order = np.argsort(self.classes, kind="stable")
             by_level = self.cross.reshape(count, first.levels, -1)[:, order]
             members = np.split(by_level, np.cumsum(self.counts)[:-1], axis=1)
-            sums = [own.swapaxes(1, 2)[:, None] @ own for own in members]
-            both = np.stack(sums, axis=2)
             # The covariance and the system are symmetric, so one triangle of each will do.
-            self._pairs, self._triangle = np.tril_indices(count), np.tri(self.size + 1, dtype=bool)
-            mirrored = (both + both.swapaxes(0, 1))[self._pairs]
-            mirrored[np.equal(*self._pairs)] /= 2
-            self.pooled = mirrored[:, :, self._triangle].reshape(-1, self._triangle.sum())
+            self._pairs, triangle = np.tril_indices(count), np.flatnonzero(np.tri(len(self.gram)).T)
+            taken = [
+                (own[a].T @ own[b] + own[b].T @ own[a]).take(triangle) / (-2 if a == b else -1)
+                for a, b in zip(*self._pairs, strict=True)
+                for own in members
+            ]
+            self.pooled = np.array([self.gram.take(triangle), *taken])
             self.flops += 2 * self.pooled.size + 1000 * distinct.size
             return
         if np.count_nonzero(self.cross) < self.cross.size / 10:
@@ -116,21 +123,23 @@ class LinearMixed:
         else:
             self.flops += 4 * first.size * self.gram.size + 1000 * distinct.size
 
-    def _eliminated(self, spread: Numbers) -> Numbers:
-        """Return the lower triangle of what the first factor takes from the cross-products."""
+    def _eliminated(self, spread: Numbers, sigma: Numbers) -> Numbers:
+        """Return the lower triangle of the dense system, once the first factor is eliminated."""
         covariance = product(spread, transposed(spread))
         if self.pooled is not None:
-            flat = covariance[self._pairs].reshape(len(self.pooled), -1).T @ self.pooled
-            system = np.zeros((len(flat), *self.gram.shape))
-            for row in range(len(self.gram)):
-                system[:, row, : row + 1] = flat[:, row * (row + 1) // 2 :][:, : row + 1]
-            return system
+            shares = np.vstack([np.ones(sigma.size), *covariance[self._pairs]]) / sigma**2
+            flat, size = shares.T @ self.pooled, len(self.gram)
+            system = np.zeros((len(flat), size, size))
+            for row in range(size):
+                system[:, row, row:], flat = flat[:, : size - row], flat[:, size - row :]
+            # LAPACK wants columns, and copies them a quarter faster if they are contiguous.
+            return system.mT
         found, count = [], len(spread)
         for own in np.moveaxis(covariance[:, :, self.classes], -1, 0):
             blocks = [[sparse.diags_array(own[a, b]) for b in range(count)] for a in range(count)]
             taken = self.cross.T @ (sparse.block_array(blocks, format="csr") @ self.cross)
-            found.append(taken.toarray() if sparse.issparse(taken) else taken)
-        return np.array(found)
+            found.append(self.gram - (taken.toarray() if sparse.issparse(taken) else taken))
+        return (np.array(found) / sigma[:, None, None] ** 2).mT
 
     def factorise(
         self, sigma: Numbers, scales: Sequence[Numbers], mean: Numbers, precision: Numbers
@@ -149,9 +158,7 @@ class LinearMixed:
             root = inverse_root(inner + identity(inner))
             spread = product(scale, transposed(root))
             log = log + self.counts @ log_determinant(root)
-            system = self._eliminated(spread)
-            np.subtract(self.gram, system, out=system)
-            system /= sigma[:, None, None] ** 2
+            system = self._eliminated(spread, sigma)
         else:
             system = self.gram / sigma[:, None, None] ** 2
         for group, start in zip(self.others, self.starts, strict=True):
@@ -174,34 +181,62 @@ class LinearMixed:
         return Factorisation(log, lower, spread, sigma)
 
     def draw(
-        self, found: Factorisation, repeats: int, rng: np.random.Generator
+        self, found: Factorisation, repeats: int, rng: np.random.Generator, u: Numbers = None
     ) -> tuple[Numbers, Numbers]:
-        """Return draws of `b` and of `u`, each shaped (point * repeat, element)."""
-        lower, size = found.lower, self.size
-        dense = lower[:, -1, :size, None] + rng.standard_normal((len(lower), size, repeats))
-        # Back-substitution, a panel of rows at a time so that most of it is matrix products.
-        for stop in range(size, 0, -_PANEL):
-            start = max(0, stop - _PANEL)
-            dense[:, start:stop] -= lower[:, stop:size, start:stop].mT @ dense[:, stop:]
-            for i in reversed(range(start, stop)):
-                later = lower[:, None, i + 1 : stop, i] @ dense[:, i + 1 : stop]
-                dense[:, i] = (dense[:, i] - later[:, 0]) / lower[:, i, i, None]
-        dense = dense.transpose(1, 0, 2).reshape(size, len(lower) * repeats)
-        effects = {
-            group: dense[start : start + group.size]
-            for group, start in zip(self.others, self.starts, strict=True)
-        }
-        if self.first:
-            shape = len(found.spread), 1, self.first.levels, len(lower), repeats
-            pull = self.cross @ np.vstack([-dense, np.ones(dense.shape[1])])
-            spread = found.spread[:, :, self.classes, :, None].astype(np.float32)
-            v = rng.standard_normal(shape, np.float32)
-            v *= found.sigma[:, None].astype(np.float32)
-            v += product(transposed(spread), pull.astype(np.float32).reshape(shape))
-            u = product(spread, v)
-            effects[self.first] = u.reshape(self.first.size, -1)
-        every = [dense[:0], *(effects[group] for group in self.groups)]
-        return dense[: self.p].T, np.concatenate(every, dtype=np.float32).T
+        """Return draws of `b` and of `u`, each shaped (point * repeat, element).
+
+        The effects may be the bulk of a run's memory, so they can be written straight into `u`.
+        """
+        count = len(found.lower) * repeats
+        dense = _back_substituted(found.lower, repeats, rng).reshape(self.size, count)
+        if u is None:
+            u = np.empty((self.effects, count), np.float32).T
+        starts, at = dict(zip(self.others, self.starts, strict=True)), 0
+        for group in self.groups:
+            own, at = u.T[at : at + group.size], at + group.size
+            if group is self.first:
+                self._draw_first(found, dense, rng, own.reshape(len(group.tau), -1, count))
+            else:
+                own[:] = dense[starts[group] :][: group.size]
+        return dense[: self.p].T, u
+
+    def _draw_first(
+        self, found: Factorisation, dense: Numbers, rng: np.random.Generator, u: Numbers
+    ) -> None:
+        """Fill `u`, shaped (effect, level, draw), given the draws of the dense system."""
+        (effects, levels, count), repeats = u.shape, u.shape[2] // len(found.sigma)
+        known = np.vstack([-dense, np.ones(count)])
+        sigma, spreads = found.sigma.repeat(repeats).astype("f"), found.spread.astype("f")
+        rows = np.arange(effects * levels).reshape(effects, levels)
+        step = max(1, _EFFECTS_AT_ONCE // (effects * count))
+        for start in range(0, levels, step):
+            some = slice(start, start + step)
+            pull = (self.cross[rows[:, some].ravel()] @ known).astype("f")
+            pull = pull.reshape(effects, 1, -1, count)
+            spread = spreads[:, :, self.classes[some]].repeat(repeats, axis=-1)
+            v = rng.standard_normal(pull.shape, np.float32)
+            v *= sigma
+            v += product(transposed(spread), pull)
+            u[:, some] = product(spread, v)[:, 0]
+
+
+def _back_substituted(lower: Numbers, repeats: int, rng: np.random.Generator) -> Numbers:
+    """Draw from the normal that each Cholesky factor describes, giving (element, point, repeat).
+
+    A panel of rows is solved at a time, so that most of the work is matrix products.
+    """
+    size = lower.shape[1] - 1
+    x = lower[:, -1, :size, None] + rng.standard_normal((len(lower), size, repeats))
+    for stop in range(size, 0, -_PANEL):
+        rows = slice(max(0, stop - _PANEL), stop)
+        # Within a panel the points are the last axis, along which numpy's loops then run.
+        left = x[:, rows] - lower[:, stop:size, rows].mT @ x[:, stop:]
+        own, panel = np.moveaxis(left, 0, -1).copy(), np.moveaxis(lower[:, rows, rows], 0, -1)
+        for i in reversed(range(len(own))):
+            own[i] /= panel[i, i]
+            own[:i] -= panel[i, :i, None] * own[i]
+        x[:, rows] = np.moveaxis(own, -1, 0)
+    return x.swapaxes(0, 1)
 
 
 def _cholesky(systems: Numbers) -> Numbers:
@@ -234,18 +269,23 @@ class GaussianTarget:
                 self.mean[rows] = prior.quantile(0.5)
                 self.precision[rows] = (_STAND_IN_WIDTHS * self.prior.widths[rows, 0]) ** -2
 
-    def _runs(self, points: Numbers, repeats: int) -> Iterator[tuple[Numbers, Factorisation]]:
-        effects = sum(group.size for group in self.linear.groups)
-        step = max(1, _CELLS // (self.linear.gram.size + effects * max(repeats, 1)))
-        for start in range(0, points.shape[1], step):
-            at = self.coordinates.constrain(points[:, start : start + step])
-            sigma = at.auxiliary[0] if len(at.auxiliary) else np.ones(at.every.shape[1])
-            found = self.linear.factorise(sigma, at.scales, self.mean - self.origin, self.precision)
-            yield found.log_marginal + self.coordinates.log_prior(at) + self.jacobian, found
+    def _runs(self, count: int) -> list[slice]:
+        linear = self.linear
+        cells = linear.gram.size + (_COPIES * linear.information.size if linear.first else 0)
+        step = max(1, _CELLS // cells)
+        return [slice(start, start + step) for start in range(0, count, step)]
+
+    def _factorised(self, points: Numbers) -> tuple[Numbers, Factorisation]:
+        at = self.coordinates.constrain(points)
+        sigma = at.auxiliary[0] if len(at.auxiliary) else np.ones(at.every.shape[1])
+        found = self.linear.factorise(sigma, at.scales, self.mean - self.origin, self.precision)
+        return found.log_marginal + self.coordinates.log_prior(at) + self.jacobian, found
 
     def log_density(self, points: Array) -> Array:
         """Return the log density, with normal stand-ins for the coefficients' other priors."""
-        return np.concatenate([log for log, _ in self._runs(points, 0)])
+        runs = [points[:, run] for run in self._runs(points.shape[1])]
+        cost = self.cost * (len(runs) > 1)
+        return np.concatenate(threaded_map(lambda own: self._factorised(own)[0], runs, cost))
 
     def values(self, points: Array) -> dict[str, Array]:
         """Return `tau`, `rho` and `auxiliary`."""
@@ -255,11 +295,17 @@ class GaussianTarget:
         self, points: Array, repeats: int, rng: np.random.Generator
     ) -> tuple[Array, dict[str, Array]]:
         """Draw `b` and `u`, with log densities under the priors as they were stated."""
-        runs = [
-            (log, *self.linear.draw(found, repeats, rng))
-            for log, found in self._runs(points, repeats)
-        ]
-        logs, b, u = map(np.concatenate, zip(*runs, strict=True))
+        runs = self._runs(points.shape[1])
+        u = np.empty((self.linear.effects, points.shape[1] * repeats), np.float32).T
+
+        def fill(work: tuple[slice, np.random.Generator]) -> tuple[Numbers, Numbers]:
+            run, own_rng = work
+            logs, found = self._factorised(points[:, run])
+            own = u[run.start * repeats : run.stop * repeats]
+            return logs, self.linear.draw(found, repeats, own_rng, own)[0]
+
+        filled = threaded_map(fill, zip(runs, rng.spawn(len(runs)), strict=True), self.cost)
+        logs, b = map(np.concatenate, zip(*filled, strict=True))
         b, normal = b + self.origin, self.precision > 0
         stand_in = np.sum(np.log(self.precision[normal]) / 2 - HALF_LOG_TAU)
         stand_in -= (b - self.mean) ** 2 @ self.precision / 2
