@@ -30,7 +30,7 @@ def check_control(settings: Node, model: Model) -> None:
             "`control` names the group to compare the others with, but this analysis has no "
             "groups.",
             "Remove `control`, or name the groups of a `proportion`, `rate`, `mean` or `quantile` "
-            "with `by` in `data`.",
+            "with `by` in `data`. In a `regression`, put the control first in `levels` instead.",
         )
     labels = model.groups.labels
     if not 2 <= len(labels) <= MAX_COMPARED:

@@ -139,7 +139,8 @@ class ColumnReader(CellReader):
                     .key(name)
                     .refusal(
                         f"`{source.name}` already has a column `{clip(name)}`.",
-                        "Give the computed column another name.",
+                        "Give the computed column another name, and use that name wherever you "
+                        "mean the computed values.",
                     )
                 )
         self.computed: dict[int, Arithmetic | Period] = {}

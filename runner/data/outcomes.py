@@ -15,7 +15,7 @@ from runner.data.spelling import ALIKE, TRUTHS, Spelling, composed, folded, text
 from runner.data.table import Categorical, TypedColumn
 from runner.spec.nodes import Node
 
-OUTCOME_MEND = "Name the value that counts as a success, as in `success: VALUE`."
+OUTCOME_MEND = "Name the value that counts as a success: add `success: VALUE` to `data`."
 # More failures than this make a list that nobody reads.
 MAX_LISTED = 20
 # A column with more values than this is no outcome, and would fill memory.

@@ -48,7 +48,7 @@ def read_counts(data: Node, context: Context) -> CountTable:
     if count and not constant:
         cells["count"] = Cell.COUNT
     wanted = {role: (data[role].text if in_file else role, cell) for role, cell in cells.items()}
-    whole, reading = read_table(data, wanted, context.files)
+    whole, reading = read_table(data, wanted, context.files, case="column")
     table = whole.complete()
     labels, codes = [], []
     for role in _ROLES:

@@ -94,6 +94,10 @@ def read_votes(data: Node, files: Files) -> Votes:
             raise data.refusal(cause, "Check `first` and `second`, or keep some with `where`.")
         winners = batch.labels["winner"]
         winner = np.array([labels.index.get(text, -1) for text in winners.levels])[winners.codes]
+        # Many arenas record the winner by the name of its column, such as `model_a`.
+        for role, item in zip(_ROLES, (first, second), strict=False) if "file" in data else ():
+            by_column = winners.where(data[role].text.__eq__) & (winner < 0)
+            winner = np.where(by_column, item, winner)
         tied = winners.where(lambda text: text.casefold() == _TIE)
         if (stray := ~tied & (winner != first) & (winner != second)).any():
             one, other, won = (
@@ -101,8 +105,8 @@ def read_votes(data: Node, files: Files) -> Votes:
             )
             raise data["winner"].refusal(
                 f"A vote between `{one}` and `{other}` has the winner `{won}`, which is neither.",
-                f"Give the winning item's own label, or `{_TIE}`; or leave such votes out with "
-                "`where`.",
+                f"In the data, replace `{won}` with the winning item's label, or with `{_TIE}` if "
+                "it marks a tie. If such votes should not count, leave them out with `where`.",
             )
         share = np.where(tied, 0.5, winner == first)
         wins = np.pad(wins, (0, size - len(wins)))

@@ -257,7 +257,8 @@ def check_reduction(table: Node, allowed: Sequence[str]) -> None:
         raise table["reduce"].refusal(
             f"`reduce: {clip(table.text_of('reduce'))}` can't be used with this kind of data.",
             f"Choose from {listing(allowed)}; or remove `reduce`, for a ratio of totals. To count "
-            "each unit's successes, use `kind: mean` with `reduce: sum`.",
+            "each unit's successes, use `kind: mean` with `reduce: sum`, and name the column as "
+            "`value`.",
         )
 
 

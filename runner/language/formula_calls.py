@@ -17,6 +17,7 @@ _IN_CALL = re.compile(rf""""[^"]*"|'[^']*'|[0-9.][\w.]*|`[^`]+`|{WORD}|[()]""")
 _FROM_R = {
     "cbind": "Make the successes the response, with `family: binomial` and `trials` in `data`.",
     "Surv": "Make the time the response, with `family: weibull` and `event` in `data`.",
+    "Error": "Write the subject as a random factor, as in `y ~ a * b + (1 | subject)`.",
     "poly": "Write the powers out, as in `x + I(x^2)`.",
     "relevel": "Give the order in `levels`, with the reference level first.",
     **dict.fromkeys(("as.factor", "C", "ordered"), "Write `factor(...)`."),

@@ -111,7 +111,7 @@ class Scope:
             )
             return refusal(
                 f"`{shown}` has a distribution, and a single value is needed here.",
-                f"Ask a question: {example}.",
+                f"Ask for a summary: {example}.",
             )
         if not inside_question:
             known = self.answers

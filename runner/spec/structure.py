@@ -17,6 +17,13 @@ from runner.spec.nodes import Node
 _FOLDER = Path(__file__).parent / "schema"
 # The options of `data` that a kind takes if it takes another.
 _COMPANIONS = {"file": ("columns", "records"), "by": ("labels",)}
+# What to do where a kind lacks one of these options of `data`. Its nearest key would mislead.
+_IN_PLACE_OF = {
+    "by": "This kind has no groups. To repeat it for each value of a column, remove `by` and write "
+    "`for_each: COLUMN` beside `kind`.",
+    "unit": "This kind assumes independent rows. For clustered rows, use `kind: regression` with a "
+    "random effect such as `(1 | subject)`.",
+}
 _TYPE_WORDS = {
     "object": "a mapping of `key: value` lines",
     "array": "a list",
@@ -121,7 +128,8 @@ def _with_known_keys(
     for key in error.kind.as_dict()["unexpected"]:
         changes[key] = None
         match = nearest(key, known)
-        mend = _misplaced(key, _rule_holder(error)) or suggest(key, known)
+        instead = _IN_PLACE_OF.get(key) if error.instance_path[-1:] == ["data"] else None
+        mend = instead or _misplaced(key, _rule_holder(error)) or suggest(key, known)
         if match and match not in node and mend.startswith("Did") and ":" not in key:
             changes[match], keys[match] = node[key], node.key(key)
         problems.add(f"Unknown key `{clip(key)}`.", mend, node.key(key).position)
@@ -166,7 +174,7 @@ def _explain(error: jsonschema_rs.ValidationError, root: Node) -> Iterator[Probl
             types = [rule["type"]] if isinstance(rule["type"], str) else rule["type"]
             if types[:2] == ["string", "number"]:
                 types = [each for each in types if each not in ("number", "boolean")]
-            found = "has no value" if node.value is None else f"is `{clip(node.written())}`"
+            found = "has no value" if node.value is None else f"can't be `{clip(node.written())}`"
             wanted = " or ".join(_TYPE_WORDS[each] for each in types if each in _TYPE_WORDS)
             hint = " Put text that holds `: ` or brackets in quotes." * (
                 "string" in types and node.value is not None

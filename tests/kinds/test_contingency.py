@@ -87,3 +87,17 @@ def test_an_empty_table_is_no_evidence():
 )
 def test_what_has_no_answer_is_refused(settings, cause):
     assert cause in refused("contingency", **{"data": counts([[1, 2], [3, 4]]), **settings})
+
+
+def test_a_frequency_table_is_not_read_as_one_case_for_each_row(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "t.csv").write_text("arm,ill,n\na,yes,30\na,no,70\nb,yes,18\nb,no,82\n")
+    data = {"file": "t.csv", "row": "arm", "column": "ill"}
+    assert "Add `count: n`" in refused("contingency", data=data)
+    found = analyse("contingency", data=data | {"count": "n"})
+    assert found["contingency"]["counts"] == [[70, 30], [82, 18]]
+
+
+@pytest.mark.parametrize(("key", "mend"), [("unit", "(1 | subject)"), ("by", "for_each")])
+def test_an_option_of_other_kinds_is_not_taken_for_a_misspelling(key, mend):
+    assert mend in refused("contingency", data=counts(TABLE) | {key: "user"})

@@ -72,3 +72,15 @@ def test_a_file_gives_a_leaderboard_with_notes(tmp_path, monkeypatch):
 )
 def test_mistakes_are_refused(settings, words):
     assert words in refused("preference", **settings)
+
+
+def test_a_winner_may_be_named_by_its_column(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lines = [
+        f"{first},{second},{ {first: 'left', second: 'right'}.get(winner, winner) }\n" * count
+        for (first, second, winner), count in VOTES.items()
+    ]
+    (tmp_path / "votes.csv").write_text("left,right,won\n" + "".join(lines))
+    named = {"file": "votes.csv", "first": "left", "second": "right", "winner": "won"}
+    found, plain = (analyse("preference", data=each) for each in (named, data(VOTES)))
+    assert found["parameters"] == plain["parameters"]

@@ -7,8 +7,9 @@
 import zlib
 from dataclasses import replace
 
-from runner.core.errors import Problems, clip, located
+from runner.core.errors import Problems, clip, located, suggest
 from runner.core.model import Model
+from runner.data.layouts import DATA_OPTIONS
 from runner.kinds.anova.design import AnovaDesign, check_formula
 from runner.kinds.anova.model import DEFAULT_SCALES, Anova
 from runner.kinds.context import Context
@@ -18,6 +19,8 @@ from runner.spec import Analysis, Node
 
 # Outside these scales, the prior of g lies beyond the range that is integrated over.
 _MIN_SCALE, _MAX_SCALE = 0.001, 100.0
+# Other kinds name their groups and units with these keys, and an ANOVA does so in its formula.
+_GROUPING_KEYS = ("by", "groups", "paired_by", "unit")
 
 
 def build(analysis: Analysis, context: Context) -> Model:
@@ -27,6 +30,7 @@ def build(analysis: Analysis, context: Context) -> Model:
         scales = _read_scales(settings.get("scale"))
     with problems.collecting(settings["formula"].position):
         check_formula(formula := parse_formula(settings["formula"].text))
+    _check_data_keys(settings["data"], problems)
     problems.raise_any()
     with located(settings["formula"].position):
         frame, reading = read_frame(
@@ -37,6 +41,27 @@ def build(analysis: Analysis, context: Context) -> Model:
     seed = zlib.crc32(f"{context.seed}/{analysis.id}".encode())
     reading = replace(reading, notes=(*reading.notes, *design.notes()))
     return Anova(design, scales, reading, draws, seed)
+
+
+def _check_data_keys(data: Node, problems: Problems) -> None:
+    """Refuse each key that would have no effect. The schema can't, as a list may have any name."""
+    known = [key for key in DATA_OPTIONS if key not in (*_GROUPING_KEYS, "over")]
+    for key, node in data.items():
+        if key in known or (node.is_list and "file" not in data):
+            continue
+        mend = suggest(key, known)
+        if key in _GROUPING_KEYS:
+            mend = (
+                f"Remove `{key}`, and put its column in the formula: a factor as a term, or a "
+                "subject with repeated measures as `+ (1 | subject)`."
+            )
+        elif key in ("count", "over"):
+            mend = f"Use `kind: regression`, which takes `{key}`."
+        elif "file" not in data:
+            mend = f"Give it a list with an entry for each row. {mend}"
+        problems.add(
+            f"The `data` of an `anova` has no key `{clip(key)}`.", mend, data.key(key).position
+        )
 
 
 def _read_scales(node: Node | None) -> dict[str, float]:

@@ -164,8 +164,8 @@ def read_frame(
         if response is not Cell.OUTCOME and texts and not any(map(_HAS_DIGIT, texts)):
             raise refusal(
                 f"The response `{clip(name)}` contains text, not numbers: {listing(texts, 4)}.",
-                "For a binary response, write `family: bernoulli`. For ordered categories, write "
-                "`family: ordinal`. Otherwise name a column of numbers.",
+                "Use `kind: regression` with `family: bernoulli` for a binary response, or with "
+                "`family: ordinal` for ordered categories. Otherwise name a column of numbers.",
             )
         wanted[name] = name, response
     constants = {}

@@ -106,7 +106,7 @@ def check_roles(data: Node, family: str) -> None:
             if family != "bernoulli" and not (own == "event" and own in data) and not node.is_list:
                 cause = f"`{key}` names an outcome, and the family `{family}` has none here."
                 problems.add(cause, f"Write `family: bernoulli`, or remove `{key}`.", position)
-        elif key in ("by", "groups", "paired_by"):
+        elif key in ("by", "groups", "paired_by", "unit"):
             mend = (
                 "Put the column in the formula: as a term, or as a random effect such as `(1 | "
                 "subject)`."
