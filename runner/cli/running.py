@@ -11,13 +11,13 @@ from typing import NoReturn
 from runner.cli.batch import conclude, open_executor, report_search, run_each
 from runner.cli.console import Console
 from runner.cli.libraries import load_special_functions
+from runner.core.digests import Stamp, stamp_of
 from runner.core.errors import SpecError
 from runner.execution.build import Builder, prepare_to_draw
 from runner.execution.cache import Cache, cache_folder
 from runner.execution.discovery import SpecSearch, find_specs, without_clashes
 from runner.execution.executor import Executor
 from runner.execution.folder import confined, publish, study_folder
-from runner.execution.inputs import Stamp, stamp_of
 from runner.execution.installation import folder_digest
 from runner.execution.outcome import StudyOutcome
 lazy from runner.execution.index import index_files

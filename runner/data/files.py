@@ -1,10 +1,8 @@
 """The data files of one run: where they are, their fingerprints, and what has been read."""
 
-import hashlib
 import re
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,9 +10,10 @@ from typing import Any
 lazy import shutil
 lazy import tempfile
 
+from runner.core.digests import Digest, start_hashing
 from runner.core.errors import SpecError, clip, located, refusal
 from runner.data.formats.base import Projection, RawBatch, SkippedRows, TableFile
-from runner.data.formats.delimited import Delimited, find_dialect, separator_of
+from runner.data.formats.delimited import Delimited, find_dialect, refuse_late_header, separator_of
 from runner.data.formats.header import columns_called
 from runner.data.formats.labelled import READERS, LabelledFile
 from runner.data.formats.text import TextFile, Unpacked, encoding_of
@@ -45,7 +44,7 @@ class Files:
         self.folder = folder
         # Where each data frame has been saved, by its name.
         self._saved: dict[str, Path] = {}
-        self._hashes: dict[str, Future[str]] = {}
+        self._hashes: dict[str, Digest] = {}
         self._remembered: dict[Hashable, Any] = {}
         self._kept: dict[tuple[TableFile, Projection], list[RawBatch]] = {}
         self._room = MAX_KEPT_BYTES
@@ -79,7 +78,7 @@ class Files:
         hashes = {}
         for name, entry in named.items():
             with reading(name, entry):
-                hashes[name] = self._hashes[name].result()
+                hashes[name] = self._hashes[name].hex()
         return hashes
 
     def named(self, file: Node) -> dict[str, Node]:
@@ -88,10 +87,9 @@ class Files:
             found = self._frame(file)
         else:
             found = find_files(file, self.folder)
-        if new := [name for name in found if name not in self._hashes]:
-            hasher = ThreadPoolExecutor(1)
-            self._hashes |= {name: hasher.submit(_sha256, self._path(name)) for name in new}
-            hasher.shutdown(wait=False)
+        new = {name: Digest.of(self._path(name)) for name in found if name not in self._hashes}
+        self._hashes |= new
+        start_hashing(new.values())
         self._refuse_copies({name: entry for name, entry in found.items() if "*" in entry.text})
         return found
 
@@ -111,7 +109,7 @@ class Files:
         first: dict[str, str] = {}
         for name, entry in sorted(matched.items(), key=lambda each: len(each[0])):
             with reading(name, entry):
-                original = first.setdefault(self._hashes[name].result(), name)
+                original = first.setdefault(self._hashes[name].hex(), name)
             if original != name:
                 raise entry.refusal(
                     f"`{clip(name)}` has the same bytes as `{clip(original)}`, so their rows would "
@@ -177,6 +175,7 @@ class Files:
         else:
             head = self.remember(key, text.head)
             if dialect := find_dialect(head, separator_of(data), wanted, skipped):
+                refuse_late_header(head, name, dialect, wanted)
                 return self.remember(
                     (key, dialect), lambda: Delimited(content, name, encoding, dialect, skipped)
                 )
@@ -248,12 +247,3 @@ def reading(name: str, entry: Node) -> Iterator[None]:
             f"`{name}` can't be read: {error.strerror}.",
             "Check its permissions, and close any program that holds it.",
         ) from None
-
-
-def _sha256(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        # Large steps, since each must wait its turn for the interpreter's lock.
-        while chunk := file.read(1 << 22):
-            digest.update(chunk)
-    return digest.hexdigest()

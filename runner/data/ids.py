@@ -3,13 +3,13 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice, pairwise
+from itertools import pairwise
 
 import numpy as np
 
 from runner.core.errors import SpecError
 from runner.data.files import Files
-from runner.data.formats.base import MAX_UNUSED_COLUMNS, Chunk, TableFile
+from runner.data.formats.base import MAX_UNUSED_COLUMNS, TableFile
 from runner.data.formats.header import columns_called
 from runner.data.ordering import natural_order
 from runner.data.table import Categorical
@@ -33,9 +33,6 @@ _MIN_NAMED, _MIN_UNNAMED = 4, 20
 _NESTED = 0.95
 # So many texts show what a column holds.
 _TEXTS_SEEN = 200
-# A large file is probed in so many chunks, for so many bytes or rows each time. Ids that come twice
-# in ten million shuffled rows then repeat in the sample about 20 times.
-_MAX_CHUNKS, _PROBES, _PROBE_BYTES, _PROBE_ROWS = 64, 7, 1 << 12, 256
 
 
 def repeating_ids(
@@ -104,15 +101,9 @@ def _is_id(name: str, cells: Categorical, groups: Categorical | None, is_whole: 
 
 def _probes(source: TableFile, places: Sequence[int]) -> Iterator[dict[int, Categorical]]:
     """A few rows from each later chunk. A probe that cuts a quoted cell in two is left out."""
-    for chunk in islice(source.chunks(), 1, _MAX_CHUNKS):
-        # The second chunk may be nearly the whole file.
-        for share in np.arange(0, 1, 1 / _PROBES if chunk.number == 1 else 1).tolist():
-            start = chunk.content.rfind(b"\n", 0, int(share * len(chunk.content))) + 1
-            content = chunk.content[start : chunk.content.rfind(b"\n", 0, start + _PROBE_BYTES) + 1]
-            rows = chunk.rows[int(share * len(chunk.rows)) :][:_PROBE_ROWS]
-            with suppress(SpecError):
-                probe = Chunk(chunk.number, chunk.share, rows, content)
-                yield source.read_numbered(probe, places).cells
+    for probe in source.probes():
+        with suppress(SpecError):
+            yield source.read_numbered(probe, places).cells
 
 
 def _may_repeat(first: Categorical, later: list[Categorical]) -> bool:

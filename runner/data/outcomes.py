@@ -58,7 +58,7 @@ class Outcomes:
 
     def read(self, cells: Categorical) -> TypedColumn:
         """1 for each success and 0 for each failure."""
-        values = np.array(list(map(self._value, cells.levels)), float)[cells.codes]
+        values = cells.spread(np.array(list(map(self._value, cells.levels)), float))
         named = self._successes | self._failures
         missing = cells.where(lambda text: self.spelling.lacks_value(text) and text not in named)
         return TypedColumn(values, missing, np.isnan(values) & ~missing)

@@ -29,7 +29,13 @@ class Categorical(NamedTuple):
 
     def where(self, test: Callable[[str], object]) -> Array:
         """The mask of the rows that pass a test, which is put once to each level."""
-        return np.asarray(np.fromiter(map(test, self.levels), bool, len(self.levels))[self.codes])
+        return self.spread(np.fromiter(map(test, self.levels), bool, len(self.levels)))
+
+    def spread(self, values: Array) -> Array:
+        """Each row's value, given one for each level."""
+        if len(values) and (values == values[0]).all():
+            return np.full(len(self.codes), values[0])
+        return values.take(self.codes)
 
     def only(self, rows: Array) -> Categorical:
         """The rows of a mask or an index, without the levels that none of them holds."""
@@ -64,7 +70,7 @@ class Vocabulary:
             index.update(zip(column.levels, range(len(column.levels)), strict=True))
             return column.codes.astype(np.intp)
         known = [index.setdefault(text, len(index)) for text in column.levels]
-        return np.array(known, np.intp)[column.codes]
+        return column.spread(np.array(known, np.intp))
 
 
 class TypedColumn(NamedTuple):

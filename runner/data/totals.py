@@ -19,7 +19,7 @@ from runner.data.value_sample import MAX_GROUPS, ValueSample
 from runner.spec.nodes import MAX_COUNT, Node
 
 # A history holds totals for each step and group, and these keep it within memory.
-MAX_STEPS = 100_000
+MAX_STEPS = 10_000
 MAX_HISTORY = 10_000_000
 _LIMITED = (Cell.COUNT, Cell.AMOUNT, Cell.POSITIVE)
 _ONLY = np.zeros(1, np.intp)

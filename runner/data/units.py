@@ -23,6 +23,9 @@ MAX_GROUPS = 1 << _GROUP_BITS
 # Whole ids below this are looked up in a table of 64 MB at most, which is quicker than a search.
 _SMALL_IDS = 1 << 24
 
+# Terms by name, each with the value that it has in every row.
+type _Constants = tuple[tuple[str, float], ...]
+
 
 @dataclass(frozen=True)
 class UnitTable:
@@ -80,9 +83,10 @@ class _UnitNumbers:
     def _of_small(self, ids: Array) -> Array:
         if not self.small.size:
             self.small = np.zeros(_SMALL_IDS, np.int32)
-        codes = self.small[ids]
+        codes = self.small.take(ids)
         new = np.flatnonzero(codes == 0)
-        distinct = np.unique(ids[new])
+        # With counts, numpy sorts, which is twenty times as fast as its hash table.
+        distinct = np.unique(ids[new], return_counts=True)[0]
         self.small[distinct] = self._next(len(distinct)) + 1
         codes[new] = self.small[ids[new]]
         return np.subtract(codes, 1, dtype=np.intp)
@@ -105,17 +109,13 @@ class _UnitSums:
 
     def __init__(self) -> None:
         self.home, self.elsewhere = np.zeros(0, np.int64), Tally()
-        self.sums: dict[str, Array] = {}
+        # Terms that are one constant in every row share a count, which is kept under those terms.
+        self.sums: dict[str | _Constants, Array] = {}
 
     def add(self, unit: Array, cell: Array, terms: Values, weights: Array) -> None:
         if (size := int(unit.max()) + 1) > len(self.home):
-            more = max(size - len(self.home), len(self.home) // 2)
-            self.home = np.pad(self.home, (0, more), constant_values=-1)
-            for name in terms:
-                nothing = -np.inf if name == "greatest" else 0.0
-                known = self.sums.get(name, np.zeros(0))
-                self.sums[name] = np.pad(known, (0, more), constant_values=nothing)
-        home = self.home[unit]
+            self.home = _lengthened(self.home, max(size, 2 * len(self.home)), -1)
+        home = self.home.take(unit)
         if (new := np.flatnonzero(home < 0)).size:
             self.home[unit[new]] = cell[new]
             home[new] = self.home[unit[new]]
@@ -126,21 +126,40 @@ class _UnitSums:
             self.elsewhere.add(own, weights[away], keys, np.zeros(1, np.intp))
             unit, weights = unit[~away], weights[~away]
             columns = {name: x[~away] for name, x in columns.items()}
+        constants = tuple(
+            (name, float(x)) for name, x in terms.items() if not np.ndim(x) and name != "greatest"
+        )
+        np.add.at(self._sums_of(constants), unit, weights)
         for name, x in columns.items():
             if name == "greatest":
-                np.maximum.at(self.sums[name], unit, x)
-            else:
-                np.add.at(self.sums[name], unit, x * weights)
+                np.maximum.at(self._sums_of(name), unit, x)
+            elif np.ndim(terms[name]):
+                # Outcomes are mostly 0, and finding a unit in memory is what takes the time.
+                rows = np.flatnonzero(x != 0)
+                np.add.at(self._sums_of(name), unit[rows], x[rows] * weights[rows])
+
+    def _sums_of(self, key: str | _Constants) -> Array:
+        nothing = -np.inf if key == "greatest" else 0.0
+        self.sums[key] = _lengthened(self.sums.get(key, np.zeros(0)), len(self.home), nothing)
+        return self.sums[key]
 
     def table(self) -> UnitTable:
         unit = np.flatnonzero(self.home >= 0)
-        cell, sums = self.home[unit], {name: x[unit] for name, x in self.sums.items()}
+        cell, sums = self.home[unit], dict[str, Array]()
+        for key in list(self.sums):
+            own = self._sums_of(key)[unit]
+            for name, factor in [(key, 1.0)] if isinstance(key, str) else key:
+                sums[name] = sums.get(name, 0.0) + factor * own
         if self.elsewhere.entries:
             keys, others = self.elsewhere.by_key()
             unit = np.append(unit, keys % (1 << _UNIT_BITS))
             cell = np.append(cell, keys >> _UNIT_BITS)
             sums = {name: np.append(x, others[name]) for name, x in sums.items()}
         return UnitTable(unit, cell % MAX_GROUPS, cell >> _GROUP_BITS, sums, ones(len(unit)))
+
+
+def _lengthened(x: Array, size: int, fill: float) -> Array:
+    return x if len(x) == size else np.concatenate([x, np.full(size - len(x), fill, x.dtype)])
 
 
 def read_units(

@@ -1,7 +1,7 @@
 """A costly ufunc on several cores. Each element is computed alone, so the bits are the same."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
+lazy from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 

@@ -217,3 +217,29 @@ def test_values_whose_sum_overflows_are_refused(desk):
     assert "more than 1e308" in desk.save("k,x\n1,1e308\n1,1e308\n").refused(
         "file: d.csv, events: k, exposure: x"
     )
+
+
+def test_a_header_past_the_rows_that_are_searched_is_named(desk, monkeypatch):
+    monkeypatch.setattr("runner.data.formats.text.END_BYTES", 10_000)
+    desk.save("# a note\n" * 230 + "k,n\n1,2\n")
+    assert "header in row 231" in desk.refused("file: d.csv, successes: k, trials: n")
+
+
+def test_a_row_past_the_limit_is_refused_as_such(desk, in_pieces, monkeypatch):
+    for module in ("text", "delimited"):
+        monkeypatch.setattr(f"runner.data.formats.{module}.MAX_ROW_BYTES", 1000)
+    desk.save("k,n,note\n" + "1,2,\n" * 50 + '1,2,"' + "long\n" * 1000 + '"\n')
+    assert "row 52: the row that starts here is past the limit" in desk.refused(
+        "file: d.csv, successes: k, trials: n"
+    )
+
+
+def test_text_after_a_closing_quote_is_refused_in_any_part_of_a_file(desk):
+    rows = ["1,A"] * 200
+    desk.save("\n".join(["y,arm", *rows, '1,"say " "hi"', *rows]))
+    assert "row 202: a quote opens here" in desk.refused("file: d.csv, outcome: y, by: arm")
+
+
+def test_a_title_may_end_its_line_otherwise_than_the_rows_do(desk):
+    desk.save("A title\n\ny,arm\r" + "1,A\r0,A\r" * 100)
+    assert desk.sums("file: d.csv, outcome: y, by: arm") == {"A": (100, 200)}

@@ -4,10 +4,10 @@ import os
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
+lazy from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
@@ -22,6 +22,9 @@ WORKERS = min(4, os.cpu_count() or 1)
 CHUNK_ROWS = 1 << 18
 # In a format that stores each column apart, more than this are not read unless they are in use.
 MAX_UNUSED_COLUMNS = 50
+# A large file is probed in so many chunks, for so many bytes or rows each time. Ids that come twice
+# in ten million shuffled rows then repeat in the sample about 20 times.
+_MAX_PROBED, _PROBES, _PROBE_BYTES, _PROBE_ROWS = 64, 7, 1 << 12, 256
 
 
 class Chunk(NamedTuple):
@@ -33,6 +36,16 @@ class Chunk(NamedTuple):
     # The numbers that an editor shows for its rows.
     rows: range
     content: bytes = b""
+
+    def probes(self) -> Iterator[Chunk]:
+        """A few of its rows, as a sample of the file. The second chunk may be nearly all of it."""
+        content = self.content
+        count = _PROBES if self.number == 1 else int(self.number < _MAX_PROBED)
+        for share in (each / count for each in range(count)):
+            start = content.rfind(b"\n", 0, int(share * len(content))) + 1
+            end = content.rfind(b"\n", 0, start + _PROBE_BYTES) + 1
+            rows = self.rows[int(share * len(self.rows)) :][:_PROBE_ROWS]
+            yield self._replace(rows=rows, content=content[start:end])
 
 
 class Projection(NamedTuple):
@@ -136,6 +149,7 @@ class TableFile(ABC):
     is_small: bool
     # Whether a numbered batch has every column, whichever are asked for.
     gives_every_column = True
+    _probes: list[Chunk] | None = None
 
     @abstractmethod
     def chunks(self) -> Iterator[Chunk]:
@@ -158,9 +172,15 @@ class TableFile(ABC):
         chunk = next(islice(self.chunks(), number, None))
         return self.read_numbered(chunk, None if self.gives_every_column else columns)
 
+    def probes(self) -> list[Chunk]:
+        """A few rows from each chunk after the first. A pass over the file keeps them."""
+        chunks = islice(self.chunks(), 1, _MAX_PROBED)
+        return self._probes or [probe for chunk in chunks for probe in chunk.probes()]
+
     def after_the_first(self, projection: Projection) -> Iterator[RawBatch]:
         """The other chunks' batches in order, while the next few are being read."""
         waiting: deque[tuple[float, Future[RawBatch]]] = deque()
+        probes: list[Chunk] = []
 
         def finished() -> RawBatch:
             share, batch = waiting.popleft()
@@ -170,8 +190,10 @@ class TableFile(ABC):
         with ThreadPoolExecutor(WORKERS) as pool:
             for chunk in islice(self.chunks(), 1, None):
                 waiting.append((chunk.share, pool.submit(self._read, chunk, projection)))
+                probes += chunk.probes()
                 if len(waiting) > WORKERS:
                     yield finished()
+            self._probes = probes
             while waiting:
                 yield finished()
 

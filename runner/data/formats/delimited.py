@@ -1,4 +1,4 @@
-"""CSV and TSV. Python's reader defines what a file means; DuckDB takes the large, tidy chunks."""
+"""CSV and TSV. Python's reader defines what a file means; quicker ones take the chunks they can."""
 
 import csv
 import io
@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from runner.core.errors import SpecError, clip, refusal
-from runner.data.formats import engine, short_cells
+from runner.data.formats import engine, tidy
 from runner.data.formats.base import Chunk, Projection, RawBatch, SkippedRows, TableFile, stripped
 from runner.data.formats.header import (
     MAX_TITLE_ROWS,
@@ -95,6 +95,18 @@ def find_dialect(
         if best and best[0] == (len(names), True, True):
             break
     return best[1] if best else None
+
+
+def refuse_late_header(text: str, file: str, dialect: Dialect, names: Collection[str]) -> None:
+    """Refuse a file in which `names` stand only below the rows where a header is sought."""
+    if names and not names_held(dialect.header, names):
+        rest = "".join(islice(io.StringIO(text, newline=None), MAX_TITLE_ROWS, None))
+        if (late := find_dialect(rest, None, names, ())) and names_held(late.header, names):
+            raise refusal(
+                f"`{file}` seems to have its header in row {MAX_TITLE_ROWS + late.lines}, and a "
+                f"header must be in the first {MAX_TITLE_ROWS} rows.",
+                "Delete the rows above it.",
+            )
 
 
 def _with_row_names(dialect: Dialect, below: list[list[str]], lines: list[str]) -> Dialect:
@@ -209,12 +221,17 @@ class Delimited(TextFile, TableFile):
         content, width = chunk.content, self.dialect.width
         if width > len(self.dialect.header) or self.separator == " " or not self.is_plain(chunk):
             return None
-        quoted = b'"' in content
-        if quoted and b'  "' in content:
+        batch = tidy.read(content, self.separator, width, projection)
+        if not (batch := batch or self._by_the_engine(content, projection)):
             return None
-        is_short = projection.in_runs and not quoted
-        if is_short and (batch := short_cells.split(content, self.separator, width, projection)):
-            return batch
+        repeats_header = all(self.header[at] in each.levels for at, each in batch.cells.items())
+        return None if repeats_header else batch
+
+    def _by_the_engine(self, content: bytes, projection: Projection) -> RawBatch | None:
+        quoted, width = b'"' in content, self.dialect.width
+        # The engine reads quotes beside these spaces otherwise than Python does.
+        if quoted and (b'  "' in content or b'" "' in content):
+            return None
         relation = (
             "read_csv($path, auto_detect = false, header = false, delim = $separator, "
             "quote = '\"', escape = '\"', strict_mode = true, hive_partitioning = false, "
@@ -227,13 +244,10 @@ class Delimited(TextFile, TableFile):
             rows = int(batch.weights.sum())
             # The engine lets empty cells past the last column by, and cells that span lines.
             if quoted:
-                tidy = rows == occurrences(content, "\n") and not self._overhangs(content)
+                is_even = rows == occurrences(content, "\n") and not self._overhangs(content)
             else:
-                tidy = occurrences(content, self.separator) == rows * (width - 1)
-            if tidy and not all(
-                self.header[at] in batch.cells[at].levels for at in projection.columns
-            ):
-                return batch
+                is_even = occurrences(content, self.separator) == rows * (width - 1)
+            return batch if is_even else None
         return None
 
     def _overhangs(self, content: bytes) -> bool:
@@ -277,6 +291,10 @@ class Delimited(TextFile, TableFile):
                 yield line, after_blank, row
                 after_blank = False
         except csv.Error:
+            if len(chunk.content) > MAX_ROW_BYTES:
+                cause = f"the row that starts here is past the limit of {MAX_ROW_BYTES >> 20} MiB."
+                mend = "Shorten it, or close any quote in it that was left open."
+                raise self.refusal(end + 1, None, cause, mend) from None
             cause = "a quote opens here and is not closed at the end of its cell."
             raise self.refusal(end + 1, None, cause, _QUOTE_MEND) from None
 

@@ -5,6 +5,7 @@ No text of a user's is ever part of a query: paths and names are bound, and colu
 
 import hashlib
 import re
+import sys
 import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -67,12 +68,20 @@ def exactly(path: Path) -> str:
 
 
 @contextmanager
-def on_disk(content: bytes) -> Iterator[str]:
-    """The path of a temporary file with this content."""
-    with tempfile.TemporaryDirectory(prefix="posterity-") as folder:
-        path = Path(folder, "chunk")
-        path.write_bytes(content)
-        yield exactly(path)
+def on_disk(content: bytes = b"") -> Iterator[str]:
+    """The path of a temporary file with this content.
+
+    On Linux the file has no name, so not even a killed process leaves a copy of the data behind.
+    """
+    if sys.platform == "linux":
+        with tempfile.TemporaryFile() as file:
+            file.write(content)
+            file.flush()
+            yield f"/proc/self/fd/{file.fileno()}"
+    else:
+        with tempfile.TemporaryDirectory(prefix="posterity-") as folder:
+            (path := Path(folder, "chunk")).write_bytes(content)
+            yield exactly(path)
 
 
 def names(width: int) -> list[str]:

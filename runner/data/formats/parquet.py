@@ -1,6 +1,5 @@
 """Parquet, through DuckDB."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
@@ -88,14 +87,14 @@ class Parquet(TableFile):
         others = [at for at in range(len(columns)) if at not in projection.columns]
         for at in others[:1]:
             kept[at] = f"1 AS c{at}"
-        with tempfile.TemporaryDirectory(prefix="posterity-") as folder, self._readable():
-            split, path = copy(self), Path(folder, "split.parquet")
+        with engine.on_disk() as path, self._readable():
+            split = copy(self)
             engine.query(
                 f"COPY (SELECT {', '.join(kept)} FROM {_FILE} AS file({', '.join(columns)})) "
-                f"TO $to (FORMAT parquet, ROW_GROUP_SIZE {CHUNK_ROWS // 4})",
-                self.values | {"to": str(path)},
+                f"TO $to (FORMAT parquet, USE_TMP_FILE false, ROW_GROUP_SIZE {CHUNK_ROWS // 4})",
+                self.values | {"to": path},
             )
-            split.values = {"path": engine.exactly(path)}
+            split.values = {"path": path}
             yield from TableFile.after_the_first(split, projection)
 
     def _relation(self, chunk: Chunk) -> tuple[str, dict[str, Any]]:

@@ -3,6 +3,7 @@
 import codecs
 import io
 import os
+import re
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -113,7 +114,8 @@ class TextFile:
         lines = io.IncrementalNewlineDecoder(decoder, translate=True)
         with self.path.open("rb") as file:
             head = file.read(END_BYTES)
-            as_saved = self.encoding == "utf-8" and b"\n" in head and not _is_binary(head[:200])
+            has_newlines = b"\n" in head and not re.search(b"\r[^\n]", head)
+            as_saved = self.encoding == "utf-8" and has_newlines and not _is_binary(head[:200])
             step = min(CHUNK_BYTES, CHUNK_ROWS * len(head) // max(1, head.count(b"\n")))
             inner = [] if self.is_small else range(END_BYTES, size - END_BYTES, step)
             start = 0
