@@ -16,6 +16,8 @@ from runner.language.tokens import Token, TokenCursor
 
 # Each `*` doubles the terms, so a short formula could otherwise ask for more than memory holds.
 MAX_TERMS = 1_000
+# Terms formed on the way, with repeats. A sum of MAX_TERMS columns forms a quarter of this.
+_MAX_FORMED = 2 * MAX_TERMS**2
 
 _TOKEN = re.compile(
     rf"""\s*(?:(?P<call>{WORD})\s*\(|(?P<name>`[^`]+`|{WORD})|(?P<number>[0-9][\w.]*)"""
@@ -145,22 +147,6 @@ def _tokens(source: str) -> Iterator[Token]:
         yield Token(kind, source[match.start(kind) : at], match.start(kind))
 
 
-def _distinct(terms: Iterable[frozenset[Variable]]) -> _Products:
-    found: dict[frozenset[Variable], None] = {}
-    for term in terms:
-        found[term] = None
-        if len(found) > MAX_TERMS:
-            raise refusal(
-                f"This formula is past the limit of {MAX_TERMS:,} terms.",
-                "Keep the interactions of low order, as `(a + b + c)^2` does.",
-            )
-    return tuple(found)
-
-
-def _products(left: _Products, right: _Products) -> _Products:
-    return _distinct(one | other for one in left for other in right)
-
-
 class _FormulaParser(TokenCursor):
     noun, mends = "formula", _MENDS
 
@@ -168,6 +154,23 @@ class _FormulaParser(TokenCursor):
         super().__init__(source, _tokens(source))
         # The first spelling of each variable, with its place among them.
         self.seen: dict[Variable, tuple[int, Variable]] = {}
+        self.formed = 0
+
+    def distinct[T](self, terms: Iterable[T]) -> tuple[T, ...]:
+        """Return each term once, and refuse too many."""
+        found: dict[T, None] = {}
+        for term in terms:
+            found[term] = None
+            self.formed += 1
+            if len(found) > MAX_TERMS or self.formed > _MAX_FORMED:
+                raise refusal(
+                    f"Multiplied out, this formula is past the limit of {MAX_TERMS:,} terms.",
+                    "Keep the interactions of low order, as `(a + b + c)^2` does.",
+                )
+        return tuple(found)
+
+    def products(self, left: _Products, right: _Products) -> _Products:
+        return self.distinct(one | other for one in left for other in right)
 
     def in_order(self, terms: _Products) -> tuple[Term, ...]:
         return tuple(
@@ -265,20 +268,20 @@ class _FormulaParser(TokenCursor):
         if not re.fullmatch("[1-9][0-9]?", self.next.text):
             raise self.unexpected("Write the highest order of interaction, as in `(a + b + c)^2`.")
         for _ in range(min(int(self.take().text), len(single)) - 1):
-            terms = _products(single, terms)
+            terms = self.products(single, terms)
         return _Sum(terms)
 
     def combined(self, operator: str, left: _Sum, right: _Sum) -> _Sum:
         if operator == "+":
             return _Sum(
-                _distinct(left.terms + right.terms),
+                self.distinct(left.terms + right.terms),
                 left.intercept if right.intercept is None else right.intercept,
-                tuple(dict.fromkeys(left.groups + right.groups)),
-                tuple(dict.fromkeys(left.offsets + right.offsets)),
+                self.distinct(left.groups + right.groups),
+                self.distinct(left.offsets + right.offsets),
             )
         if operator == "-":
-            removed = set(self.plain(replace(right, intercept=None)))
-            if absent := self.in_order(tuple(t for t in right.terms if t not in left.terms)):
+            removed, present = set(self.plain(replace(right, intercept=None))), set(left.terms)
+            if absent := self.in_order(tuple(t for t in right.terms if t not in present)):
                 raise refusal(
                     f"`- {clip(term_name(absent[0]))}` removes a term that the formula does not "
                     "have before it.",
@@ -289,6 +292,6 @@ class _FormulaParser(TokenCursor):
             return replace(left, terms=kept, intercept=intercept)
         one, other = self.plain(left), self.plain(right)
         if operator == "/":
-            return _Sum(_distinct(one + _products((frozenset().union(*one),), other)))
-        crossed = _products(one, other)
-        return _Sum(crossed if operator == ":" else _distinct(one + other + crossed))
+            return _Sum(self.distinct(one + self.products((frozenset().union(*one),), other)))
+        crossed = self.products(one, other)
+        return _Sum(crossed if operator == ":" else self.distinct(one + other + crossed))

@@ -5,7 +5,7 @@ import re
 from runner.core.errors import clip, refusal
 from runner.language.evaluate import check_calls
 from runner.language.parser import parse
-from runner.language.syntax import Call, Expr, Name, names_in, rewrite, walk
+from runner.language.syntax import KEYWORDS, Call, Expr, Name, names_in, rewrite, walk
 
 # The calls that only formulas have. Each takes one argument.
 FORMULA_FUNCTIONS = ("I", "factor", "center", "scale", "offset")
@@ -40,12 +40,13 @@ def parse_call(source: str) -> Expr:
         if re.match(rf"{re.escape(function)}\s*\(", source):
             raise refusal(f"A formula has no function `{function}`.", mend)
     hidden: dict[str, str] = {}
+    taken = {*re.findall(r"\w+", source), *KEYWORDS}
 
     def hide(match: re.Match[str]) -> str:
         if match[0][0] != "`" and not ("." in match[0] and re.fullmatch(WORD, match[0])):
             return match[0]
         word = re.sub(r"\W|^(?=\d)", "_", name := match[0].strip("`"))
-        while word in source or hidden.get(word, name) != name or word in ("and", "or", "not"):
+        while word in taken or hidden.get(word, name) != name:
             word += "_"
         hidden[word] = name
         return word

@@ -168,6 +168,11 @@ FILE_PIECES = [
         "\n\n",
         ",,",
         '","',
+        '" "',
+        '" ',
+        ' "',
+        "#",
+        '\\"',
         "NA",
         "Total",
         "1e3",
@@ -177,15 +182,15 @@ FILE_PIECES = [
         "k",
     ),
 ]
-LABELS = ["A", "B", "new page", "a,b", "c;d", 'say "hi"', "é", "東京", "it's"]
+LABELS = ["A", "B", "new page", "a,b", "c;d", 'say "hi"', "é", "東京", "it's", "#1", "two\nlines"]
 
 
 def delimited(rng, folder):
     """A file means the same when it is read whole as when it is cut up as a large one is."""
-    separator, labels = rng.choice(",,;\t|"), rng.sample(LABELS[: rng.choice([3, 9])], 2)
+    separator, labels = rng.choice(",,;\t|"), rng.sample(LABELS[: rng.choice([3, 11])], 2)
     rows = [
         {"arm": rng.choice(labels), "k": rng.randrange(9), "n": 30 + at, "note": rng.choice(labels)}
-        for at in range(rng.choice([2, 9, 90]))
+        for at in range(rng.choice([2, 40, 40, 90]))
     ]
     text = io.StringIO()
     writer = csv.DictWriter(
