@@ -71,7 +71,9 @@ def prior_predictive(context: CheckContext) -> Check | None:
         summary += f"; the observed value is {figure(seen, 15 if seen % 1 == 0 else digits + 1)}"
     detail = []
     if model.groups and len(model.groups.labels) > _MAX_GROUPS and context.group_by_group:
-        detail.append(f"The table shows the first {_MAX_GROUPS} of {len(model.groups.labels):,}.")
+        detail.append(
+            f"The table shows the first {_MAX_GROUPS} of the {len(model.groups.labels):,} groups."
+        )
     columns = ["", "Median", "Central 90%", "Observed"]
     return Check(
         None,

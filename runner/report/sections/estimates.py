@@ -63,7 +63,11 @@ def _main_marginals(analysis: AnalysisView, names: list[str]) -> Iterator[Block]
     rest = [name for name in names if name not in leading]
     yield _marginals(analysis, leading)
     more = replace(_marginals(analysis, rest), name="more-marginals")
-    yield Fold("Other parameters", rich(t"Of {listed(map(code, rest))}."), [more])
+    yield Fold(
+        "Other parameters",
+        rich(t"The marginal distributions of {listed(map(code, rest))}."),
+        [more],
+    )
 
 
 def _marginals(analysis: AnalysisView, names: list[str]) -> FigureBlock:

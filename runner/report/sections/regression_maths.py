@@ -108,7 +108,7 @@ def default_priors(analysis: AnalysisView) -> Iterator[Block]:
     lines = [f"  {_yaml(name)}: {_yaml(each.written)}" for name, each in priors.items()]
     yield Fold(
         "The default priors",
-        "Most defaults are scaled to the data. To fix or change them, paste this block into the "
+        "Most defaults are scaled to the data. To keep or change them, paste this block into the "
         "spec.",
         [Listing("\n".join(["prior:", *lines]))],
     )

@@ -165,7 +165,7 @@ def _of_contrast(
     else:
         word, (of, against) = "lower" if lower else "higher", (contrast.of, contrast.against)
         claim, event = f"is {word} when {name} is {of} than when it is {against}", f"being {word}"
-        compared = f"{name} = {of} minus {name} = {against}"
+        compared = f"{name} {of} versus {against}"
     difference = DisplayQuantity("", f"{outcome.title}: {compared}", outcome.scale.difference())
     size = (
         f"{median_in_words(difference, summary)}{each} "

@@ -129,8 +129,9 @@ def headline_of(analysis: AnalysisView) -> Headline | None:
         above = sum(row.summary.eti[0] > 0 for row in rows)
         below = sum(row.summary.eti[1] < 0 for row in rows)
         tally = (
-            f"the {table.view.level} interval is above 0 in {above:,} of {len(rows):,}, and below "
-            f"0 in {below:,}"
+            f"the {table.view.level} interval is above 0 for "
+            f"{format(above, ',') if above else 'none'} of the {len(rows):,}, and below 0 for "
+            f"{format(below, ',') if below else 'none'}"
         )
         sentence = f"{table.own.title}, across {across}: for the difference, {tally}."
         for end, row in zip(("lowest", "highest"), ends, strict=False):
