@@ -6,16 +6,27 @@ from runner.core.posterior import Fit
 from runner.inference import Request, fitted
 from runner.questions.evaluator import QuestionEvaluator
 from runner.spec import Analysis
+lazy from runner.questions.stacked import Stack, stack_on
 
 # The search for a mistyped label looks at this many, which keeps a refusal quick.
 _MAX_SUGGESTED = 2000
 
 
 def evaluator_for(
-    analysis: Analysis, model: Model, request: Request, found: Fit
+    analysis: Analysis,
+    model: Model,
+    request: Request,
+    found: Fit,
+    stack: Stack | None = None,
+    layer: int = 0,
 ) -> QuestionEvaluator:
-    """Return the evaluator of an analysis's questions under one fit."""
-    return QuestionEvaluator(model, analysis.level, analysis.ask, fitted(model, request, found))
+    """Return the evaluator of an analysis's questions under one fit, which a stack may hold."""
+    evaluator = QuestionEvaluator(
+        model, analysis.level, analysis.ask, fitted(model, request, found)
+    )
+    if stack or model.groups:
+        stack_on(evaluator, stack, layer)
+    return evaluator
 
 
 def check_names(analysis: Analysis, model: Model, problems: Problems) -> None:

@@ -11,9 +11,11 @@ from runner.language import Binary, Compare, Name
 from runner.questions.answers import Answer
 from runner.questions.evaluator import QuestionEvaluator
 from runner.results.analysis import AnalysisResult
+from runner.results.curves import Curve
+from runner.results.record import as_record
 from runner.results.summaries import AnswerResult, GroupComparison, Summary
 from runner.spec import Node
-lazy from runner.analysis.stacked import SegmentPlace
+lazy from runner.questions.stacked import StackedSolver
 
 # Each comparison is several integrals, and a row of a table that somebody is to read.
 MAX_COMPARED = 1_000
@@ -57,27 +59,22 @@ def _compared_pairs(result: AnalysisResult, model: Model) -> list[tuple[str, str
     return list(dict.fromkeys(pairs))
 
 
-def add_comparisons(
-    result: AnalysisResult, evaluator: QuestionEvaluator, segment: SegmentPlace | None = None
-) -> None:
+def add_comparisons(result: AnalysisResult, evaluator: QuestionEvaluator, drawn: bool) -> None:
     """Compare the groups of `contrast` or the only two, and each other group with `control`."""
     model = evaluator.model
-    for pair in _compared_pairs(result, model):
-        assert model.groups is not None
-        is_main = result.contrast == [*pair] if result.contrast else len(model.groups.labels) == 2
-        names = (
-            Element(model.groups.parameters[0], pair[0]),
-            Element(model.groups.parameters[0], pair[1]),
-        )
+    if not (model.groups and (pairs := _compared_pairs(result, model))):
+        return
+    name, only_two = model.groups.parameters[0], len(model.groups.labels) == 2
+    every = [(Element(name, first), Element(name, second)) for first, second in pairs]
+    if isinstance(evaluator.solver, StackedSolver):
+        evaluator.solver.stack.expect(every)
+    for pair, names in zip(pairs, every, strict=True):
+        is_main = result.contrast == [*pair] if result.contrast else only_two
         ratio = model.limits(names[0])[0] == 0 or (
             bool(result.control) and _surely_positive(evaluator, names)
         )
         try:
-            found = (
-                segment
-                and segment.stack
-                and segment.stack.comparison(segment.position, names, ratio)
-            ) or _compare(result, evaluator, names, ratio, drawn=is_main and not segment)
+            found = _compare(result, evaluator, names, ratio, drawn=is_main and drawn)
         except SpecError:
             # Without a control, nobody asked for the comparison.
             if result.control:
@@ -106,12 +103,20 @@ def _compare(
     drawn: bool,
 ) -> GroupComparison:
     expressions, (first, second) = evaluator.expressions, map(Name, names)
+    own = evaluator.solver if isinstance(evaluator.solver, StackedSolver) else None
 
     def chance(operator: str) -> AnswerResult:
+        if own and (stacked := own.stack.chance(own.layer, names, upper=operator == ">")):
+            return stacked.result()
         event = Compare(operator, first, second)
         return Answer("probability", *expressions.probability(event)).result()
 
     def contrast(key: str, operator: str, least: float) -> Summary | None:
+        if own and (summary := own.stack.contrast(own.layer, names, operator == "/", result.level)):
+            if drawn:
+                points = as_record(own.stack.curve(names, operator == "/"), Curve)
+                result.curves = {**(result.curves or {}), key: points}
+            return summary
         # A ratio is not defined where both may be exactly 0, and nobody asked for it.
         with suppress(SpecError):
             estimated = expressions.estimated(Binary(operator, first, second))

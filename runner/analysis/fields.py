@@ -3,41 +3,45 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from runner.analysis.answering import evaluator_for
 from runner.analysis.comparisons import add_comparisons
 from runner.analysis.curves import add_predictions, parameter_curves
 from runner.analysis.figures import add_figures
 from runner.analysis.headline import add_headline, named_finding, relative_changes
+from runner.analysis.history import history_of
 from runner.analysis.parameters import GROUPS, ParameterSummaries, TableColumns
 from runner.analysis.split import add_split
 from runner.checks import run_checks
-from runner.core.errors import Problems, SpecError, refusal
+from runner.core.errors import Problems, SpecError
 from runner.core.model import Model
 from runner.core.posterior import Fit
-from runner.core.progress import report_progress
-from runner.core.protocols import Sequential
 from runner.core.rounding import stated_error
-from runner.inference import Request, fit
+from runner.inference import Request
 from runner.questions.evaluator import QuestionEvaluator
 from runner.questions.formulas import answer_all, answer_asked
 from runner.questions.ranking import MAX_RANKED, rank
 from runner.results.analysis import AnalysisResult, FitResult
 from runner.results.quantities import AxisLabel
 from runner.results.record import as_record, filled_fields
-from runner.results.summaries import AnswerResult, GroupRank, HistoryStep
+from runner.results.summaries import AnswerResult, GroupRank
 from runner.spec import Analysis
-lazy from runner.analysis.stacked import SegmentPlace
+lazy from runner.questions.stacked import Stack
 
 # More variants than this can't be told apart in one figure, so they get no curves.
 MAX_VARIANTS_DRAWN = 12
-# Each value of `over` is a fit of its own. This many take minutes and fill megabytes.
-MAX_HISTORY = 10_000
-# A value of `over` counts once against that limit for each so many parameters.
-_PARAMETERS_PER_STEP = 20
 # Two methods that both state an error of 0 may still differ by this share of the median's scale.
 _AGREEMENT = 1e-8
+
+
+class SegmentPlace(NamedTuple):
+    """How one segment of `for_each` stands among the others of its analysis."""
+
+    stack: Stack | None
+    layer: int
+    # Whether they are so many that none gets a ranking or checks.
+    is_brief: bool
 
 
 def heading_fields(analysis: Analysis) -> dict[str, Any]:
@@ -82,9 +86,8 @@ def analysis_fields(
     is_variant = analysis.label is not None
     drawn = not segment and (not is_variant or siblings <= MAX_VARIANTS_DRAWN)
     found, problems = fit_by(0), Problems()
-    evaluator = evaluator_for(analysis, model, requests[0], found)
-    if segment and segment.stack:
-        segment.stack.lend_solver(segment.position, evaluator)
+    stack, layer = (segment.stack, segment.layer) if segment else (None, 0)
+    evaluator = evaluator_for(analysis, model, requests[0], found, stack, layer)
     description = model.describe(found)
     answered = answer_all(analysis, evaluator, problems)
     problems.raise_any()
@@ -92,10 +95,10 @@ def analysis_fields(
     fields = filled_fields(description) | filled_fields(own) | heading_fields(analysis)
     result = AnalysisResult(**fields | answered._asdict())
     if segment or not is_variant:
-        add_comparisons(result, evaluator, segment)
+        add_comparisons(result, evaluator, drawn=not segment)
     if not is_variant:
         add_predictions(result, evaluator)
-        result.history = _history(analysis, model, requests[0], evaluator.notes)
+        result.history = history_of(analysis, model, requests[0], found, evaluator.notes)
         if not segment:
             add_figures(result, evaluator)
         if not (segment and segment.is_brief):
@@ -135,7 +138,8 @@ def _fit_result(
         **found.details,
     }
     result = as_record(fields | {"parameters": {}, "answers": {}, "notes": []}, FitResult)
-    stacked = segment.stack.summaries(segment.position) if segment and segment.stack else {}
+    stack = segment and segment.stack
+    stacked = stack.summaries(segment.layer, analysis.level) if segment and stack else {}
     summaries = ParameterSummaries(analysis, evaluator, stacked)
     summaries.add_to(result)
     result.answers, tables = answers, summaries.tables()
@@ -172,35 +176,3 @@ def _disagreements(check: FitResult, main: FitResult) -> Iterator[str]:
                 f"`{check.method}` and `{main.method}` disagree on {name} by more than their "
                 "numerical errors."
             )
-
-
-def history_steps(analysis: Analysis, model: Model) -> Sequence[tuple[str | float, Model]]:
-    """Return each value of `over` with the model of the data so far, or refuse too many."""
-    steps = model.history() if isinstance(model, Sequential) else ()
-    if len(steps) * max(1, math.ceil(len(model.names) / _PARAMETERS_PER_STEP)) > MAX_HISTORY:
-        raise refusal(
-            f"`over` has {len(steps):,} values for {len(model.names):,} parameters, past the "
-            f"limit of {MAX_HISTORY:,} values (fewer with over {_PARAMETERS_PER_STEP} parameters).",
-            "Use a coarser column, such as the day or the week.",
-            analysis.settings["data"]["over"].position,
-        )
-    return steps
-
-
-def _history(
-    analysis: Analysis, model: Model, request: Request, notes: list[str]
-) -> list[HistoryStep]:
-    steps = history_steps(analysis, model)
-    history, early = [], []
-    for index, (at, earlier) in enumerate(steps):
-        report_progress("Computing the sequential analysis", index / len(steps))
-        step = HistoryStep(at=at, parameters={}, answers={})
-        try:
-            evaluator = evaluator_for(analysis, earlier, request, fit(earlier, request))
-            step.parameters = ParameterSummaries(analysis, evaluator).by_name()
-            step.answers = answer_asked(analysis.ask, evaluator, Problems())
-        except SpecError as error:
-            early.append(f"There is no posterior at {at}. {error.problems[0].cause}")
-        history.append(step)
-    notes += early[-1:]
-    return history

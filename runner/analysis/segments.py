@@ -7,9 +7,8 @@ from functools import cache, partial
 
 from msgspec import structs
 
-from runner.analysis.fields import analysis_fields, heading_fields
+from runner.analysis.fields import SegmentPlace, analysis_fields, heading_fields
 from runner.analysis.parameters import TableColumns
-from runner.analysis.stacked import SegmentPlace, Stack
 from runner.core.errors import Problem, SpecError, clip, listing
 from runner.core.model import Model
 from runner.core.posterior import Fit
@@ -17,6 +16,7 @@ from runner.core.progress import report_progress
 from runner.data.segments import SegmentedRows, SegmentFiles, find_segments
 from runner.inference import Request, fit
 from runner.kinds import Context, build_model
+from runner.questions.stacked import BRIEF, Stack
 from runner.results.analysis import AnalysisResult
 from runner.results.inputs import DataReading, DataResult
 from runner.results.summaries import ExpectationResult, Summary
@@ -107,12 +107,12 @@ def segment_fields(
     first = segments.map(partial(fit_of, method=0), list(models)[:1] if is_brief else [])
     if any(each.method == "exact" for each in first.values()):
         fits = segments.map(partial(fit_of, method=0))
-        stack = Stack.of([*models.values()], [*fits.values()], analysis.level)
+        stack = Stack.of([*models.values()], [*fits.values()], BRIEF)
 
     def result_of(label: str) -> AnalysisResult:
         own, model = requests_of(label), models[label]
         fit_by = cache(lambda index: (not index and fits.get(label)) or fit_of(label, index))
-        place = SegmentPlace(places[label], is_brief, stack)
+        place = SegmentPlace(stack, places[label], is_brief)
         return analysis_fields(analysis, model, own, fit_by, 0, place)[0]
 
     each = segments.map(result_of)

@@ -8,7 +8,8 @@ from msgspec import structs
 
 from runner.analysis.answering import check_names
 from runner.analysis.comparisons import check_control
-from runner.analysis.fields import analysis_fields, heading_fields, history_steps
+from runner.analysis.fields import analysis_fields, heading_fields
+from runner.analysis.history import history_steps
 from runner.analysis.parameters import GROUPS
 from runner.analysis.split import read_split
 from runner.core.errors import Problems, located, refusal

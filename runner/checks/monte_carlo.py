@@ -11,11 +11,13 @@ import numpy as np
 from runner.core.errors import SpecError
 from runner.core.posterior import Posterior, WeightedPoints
 from runner.language import names_in
+from runner.posteriors import IndependentGroups
 from runner.posteriors.sampling import independent_points
 from runner.questions.answers import Answer
 from runner.questions.compiling import Question
 from runner.questions.evaluator import QuestionEvaluator
 from runner.questions.solving import Solver
+lazy from runner.questions.stacked import Stack
 
 # The number of parameters from which each question is costly.
 _COSTLY_FROM = {"P": 3, "mean": 3, "sd": 3, "median": 2, "quantile": 2, "eti": 2, "hdi": 2}
@@ -34,16 +36,20 @@ def with_monte_carlo(precise: QuestionEvaluator) -> QuestionEvaluator:
 
 
 class _MonteCarloSolver(Solver):
-    """Passes a costly question to a solver on draws, and any other to the precise one."""
+    """Passes a costly question to a fixed rule or to draws, and any other to the precise solver."""
 
     def __init__(self, precise: Solver) -> None:
         model, fitted = precise.model, precise.fitted
         super().__init__(model, fitted)
         drawn = replace(fitted.fit, posterior=_SampledPosterior(fitted.fit.posterior, fitted.rng))
         self._precise, self._sampled = precise, Solver(model, replace(fitted, fit=drawn))
+        grouped = isinstance(fitted.fit.posterior, IndependentGroups)
+        self._stack = Stack.of([model], [fitted.fit]) if grouped else None
 
     @override
     def solve(self, question: Question) -> Answer:
+        if self._stack and (stacked := self._stack.answer(0, question)):
+            return stacked
         if self._is_costly(question):
             with suppress(SpecError):
                 if (answer := self._sampled.solve(question)).error < math.inf:

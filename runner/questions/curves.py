@@ -21,16 +21,18 @@ _MAX_ATOMS = 400
 _TAIL_ROOM, _PADDING = 0.6, 0.1
 # An end of the range within this share of a figure's width is a natural edge for the figure.
 _NEAR_LIMIT = 0.25
+# The quantiles from which a figure's range is chosen.
+WINDOW_SHARES = (0.0005, 0.025, 0.975, 0.9995)
 
 
 def window(distribution: Distribution, limits: tuple[float, float]) -> tuple[float, float]:
     """Return the range to draw, within `limits`: the bulk, with any heavy tail cut short."""
-    q = np.array([0.0005, 0.025, 0.975, 0.9995])
-    x = (
-        np.quantile(distribution.pilot, q)
-        if isinstance(distribution, Derived)
-        else distribution.quantile(q)
-    )
+    if isinstance(distribution, Derived):
+        return _window(np.quantile(distribution.pilot, WINDOW_SHARES), limits)
+    return _window(distribution.quantile(np.array(WINDOW_SHARES)), limits)
+
+
+def _window(x: Array, limits: tuple[float, float]) -> tuple[float, float]:
     far_low, low, high, far_high = np.clip(x, -1e300, 1e300).tolist()
     width = high - low or far_high - far_low or abs(high) or 1.0
     start = max(max(far_low, low - _TAIL_ROOM * width) - _PADDING * width, limits[0])
@@ -73,6 +75,16 @@ def curve(
         if each and each.has_atoms:
             found[key] = _atoms(each, start, stop)
     return found
+
+
+def density_curve(
+    quantiles: Array, limits: tuple[float, float], density: Callable[[Array], Array]
+) -> dict[str, Any]:
+    """Return the `curve` of a bounded density, given its quantiles at `WINDOW_SHARES`."""
+    start, stop = _window(quantiles, limits)
+    x = np.linspace(start, stop, POINTS)
+    heights = _rounded(density(np.clip(x, start + (stop - start) / (4 * POINTS), stop)))
+    return {"range": [start, stop], "x": rounded_places(x, stop - start), "posterior": heights}
 
 
 def _heights(distribution: Distribution, x: Array) -> Numbers:

@@ -177,8 +177,8 @@ def test_the_fixed_rule_is_within_its_stated_error(family, frozen, first, second
 
         return integrate.quad(chance, 0, 1, epsabs=1e-9, epsrel=1e-9, limit=200)[0]
 
-    (chance,), (error,) = pairs.below(0.01, 1.1)
+    (chance,), (error,) = pairs.chances(0.01, 1.1)
     assert abs(chance - below(0.01, 1.1)) <= error + 1e-8
-    *_, low, _, error = pairs.difference(0.95)[:, 0]
+    low, error, _ = pairs.quantiles([0.025], ratio=False)[:, 0]
     assert error < np.inf
     assert below(low - error, 1) - 1e-8 < 0.025 < below(low + error, 1) + 1e-8

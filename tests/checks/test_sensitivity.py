@@ -144,7 +144,7 @@ def test_the_default_is_not_blamed_where_data_are_plenty():
 def test_costly_answers_are_sampled_within_their_errors():
     settings = {
         "data": arms(A=(3, 40), B=(9, 50), C=(8, 60)),
-        "ask": {"gap": "eti(p[B] - p[A])", "top": "P(p[B] > max(p[A], p[C]))"},
+        "ask": {"both": "eti(p[B] * p[A])", "top": "P(p[B] > max(p[A], p[C]))"},
     }
     table = rows(analyse(prior="beta(4, 20)", **settings), "sensitivity")
     exact = analyse(prior="beta(8, 40)", **settings)["answers"]
