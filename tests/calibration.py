@@ -40,14 +40,19 @@ class Simulation(NamedTuple):
 
 def replications(simulate, runs=RUNS, fit=fit, **settings):
     """Return `runs` pairs of a simulation and its posterior draws. `settings` join each spec."""
-    rng, found = np.random.default_rng(7), []
+    rng, found, known = np.random.default_rng(7), [], {}
+    # Discrete data often repeat, and a method that draws nothing then gives the same fit.
+    repeats = settings.get("method") in ("exact", "grid", "quadrature")
     for run in range(runs):
         simulation = simulate(rng)
-        study = read_study({"analyses": {"a": simulation.settings | settings}})
-        (request,) = read_requests(study.analyses["a"].settings, str(run))
-        posterior = fit(Session(study).model("a", None), request).posterior
-        names = list(simulation.truth)
-        found.append((simulation, even_draws(posterior.joint(names), names, DRAWS)))
+        key = repr(simulation.settings) if repeats else run
+        if key not in known:
+            study = read_study({"analyses": {"a": simulation.settings | settings}})
+            (request,) = read_requests(study.analyses["a"].settings, str(run))
+            posterior = fit(Session(study).model("a", None), request).posterior
+            names = list(simulation.truth)
+            known[key] = even_draws(posterior.joint(names), names, DRAWS)
+        found.append((simulation, known[key]))
     return found
 
 

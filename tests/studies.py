@@ -1,10 +1,22 @@
-"""Shorthand for tests that run one analysis."""
+"""Shorthand for tests that run one analysis, or read an example."""
+
+from functools import cache
+from pathlib import Path
 
 import pytest
 
+import runner
 from runner.core.errors import SpecError
 from runner.spec import read_study
 from runner.study import run_study
+
+EXAMPLES = sorted((Path(__file__).parents[1] / "specs").glob("*.yaml"))
+
+
+@cache
+def example(path):
+    """An example's results, which every test shares and none may change."""
+    return runner.run(path)
 
 
 def analyses(**by_id):

@@ -1,12 +1,17 @@
-"""Runs the installed command in a folder of its own."""
+"""Runs the command in a folder of its own."""
 
+import io
 import os
 import subprocess
 import sysconfig
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 from textwrap import dedent
+from unittest.mock import patch
 
 import pytest
+
+from runner.cli.commands import exit_status
 
 SURVEY = """\
 title: A survey
@@ -94,6 +99,32 @@ class Project:
         top = self / name
         paths = (path for path in top.rglob("*") if path.is_file())
         return {path.relative_to(top).as_posix(): path.read_bytes() for path in paths}
+
+
+class InProcessProject(Project):
+    """Saves the command's start-up, in tests that are about what it says and writes."""
+
+    def run(self, *arguments, status=0, env=None, **options):
+        if options:
+            return super().run(*arguments, status=status, env=env, **options)
+        out, err = io.StringIO(), io.StringIO()
+        with (
+            chdir(self.folder),
+            patch.dict(os.environ, self.env | (env or {}), clear=True),
+            patch("sys.argv", ["posterity", *map(str, arguments)]),
+            # Unless `--jobs` asks for workers, they would only add their own start-up.
+            patch("runner.cli.batch.usable_cores", lambda: 1),
+            redirect_stdout(out),
+            redirect_stderr(err),
+        ):
+            found = exit_status()
+        assert found == status, (out.getvalue(), err.getvalue())
+        return subprocess.CompletedProcess(arguments, status, out.getvalue(), err.getvalue())
+
+
+@pytest.fixture
+def in_process(tmp_path):
+    return InProcessProject(tmp_path)
 
 
 @pytest.fixture

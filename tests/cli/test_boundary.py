@@ -20,6 +20,11 @@ ROWS = "y\n1\n0\n1\n"
 JSON_ONLY = ("--format", "json")
 
 
+@pytest.fixture
+def project(in_process):
+    return in_process
+
+
 def spec_reading(file, **settings):
     data = {"file": file, "outcome": "y"}
     return {"analyses": {"a": {"kind": "proportion", "data": data} | settings}}

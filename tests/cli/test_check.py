@@ -4,10 +4,16 @@ import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pytest
 import yaml
 
 TOP = Path(__file__).parents[2]
 RUN = ("run", "survey.yaml", "--format", "json")
+
+
+@pytest.fixture
+def project(in_process):
+    return in_process
 
 
 def test_check_passes_on_noise_and_names_a_change(project):

@@ -2,15 +2,11 @@
 
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 
 from runner.report import render_files
-from runner.spec import read_study
-from runner.study import run_study
-
-EXAMPLES = sorted((Path(__file__).parents[2] / "specs").glob("*.yaml"))
+from tests.studies import EXAMPLES, example
 
 # Labels that leave their plot, overlap another, or are too small to read.
 BAD_LABELS = """() => [...document.querySelectorAll("svg")].flatMap(svg => {
@@ -93,7 +89,7 @@ def inspect(browser, tmp_path):
 
 @pytest.mark.parametrize("spec", EXAMPLES, ids=lambda path: path.stem)
 def test_an_example(inspect, spec):
-    inspect(run_study(read_study(spec)), on_paper=True)
+    inspect(example(spec), on_paper=True)
 
 
 def test_names_of_40_characters(inspect, long_names):

@@ -1,7 +1,6 @@
 """Results fit their schema, which leaves none of their keys undescribed."""
 
 import json
-from pathlib import Path
 
 import pytest
 from jsonschema import Draft7Validator
@@ -9,9 +8,8 @@ from jsonschema import Draft7Validator
 import runner
 from runner.results.record import to_stored
 from runner.results.schema import results_schema
-from tests.studies import arms, counts
+from tests.studies import EXAMPLES, arms, counts, example
 
-EXAMPLES = sorted((Path(__file__).parents[2] / "specs").glob("*.yaml"))
 COIN = {"kind": "proportion", "data": counts(4, 10), "ask": {"next": "P(predict(5) > 2)"}}
 LINE = {"kind": "model", "parameters": {"k": "gamma(2, 1)"}}
 DOSES = {"x": [1, 2, 3, 4], "y": [1.2, 1.9, 3.3, 3.8], "on": [0, 0, 0, 1]}
@@ -63,7 +61,7 @@ def misfits(results):
 
 @pytest.mark.parametrize("spec", EXAMPLES, ids=lambda path: path.stem)
 def test_an_example(spec):
-    results = runner.run(spec)
+    results = example(spec)
     assert misfits(results) == []
     assert to_stored(results.typed) == results.document
 
