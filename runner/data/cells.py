@@ -9,8 +9,8 @@ from runner.core.arrays import Array
 from runner.core.errors import clip
 from runner.data.files import Files
 from runner.data.formats.base import Projection, RawBatch, TableFile
-from runner.data.formats.engine import id_numbers
 from runner.data.formats.header import column_called, columns_called
+from runner.data.formats.words import id_numbers
 from runner.data.layouts import Cell
 from runner.data.notation import (
     OTHER_MARK,

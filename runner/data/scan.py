@@ -1,7 +1,7 @@
 """A file's rows as typed batches: filtered, checked, and with their missing cells marked."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -14,6 +14,7 @@ from runner.data.expressions import RowExpression, columns_in
 from runner.data.files import Files, reading
 from runner.data.formats.base import Projection, RawBatch, TableFile
 from runner.data.formats.header import columns_called
+from runner.data.formats.words import WHOLE_ID
 from runner.data.inline import check_fill, numbers_of
 from runner.data.layouts import Cell, TableRequest
 from runner.data.ledger import Ledger
@@ -73,6 +74,10 @@ def open_table(request: TableRequest, name: str, files: Files) -> TableFile:
     if "where" in data:
         names += columns_in(data["where"].expression())
     return files.open(name, data, header_names(names, data))
+
+
+def _are_whole(ids: Sequence[str]) -> bool:
+    return 2 * sum(map(bool, map(WHOLE_ID.fullmatch, ids))) > len(ids)
 
 
 def _refuse_twins(key: str, scans: list[FileScan]) -> None:
@@ -196,11 +201,12 @@ class FileScan:
         else:
             places = [at for at in self.reader.numeric if at not in self.textual]
             texts = tuple(at for at in self.columns if at not in (*places, *self.ids))
+            are_whole = all(map(_are_whole, (first.cells[at].levels for at in self.ids)))
             projection = Projection(
                 self.columns,
                 cast=tuple((at, self.reader.mark(at)) for at in places),
                 ids=self.ids,
-                in_runs=bool(self.ids and texts) and merges_well(texts),
+                in_runs=bool(self.ids and texts and are_whole) and merges_well(texts),
             )
         batches = self.files.batches(self.source, projection)
         next(batches)

@@ -7,7 +7,7 @@ import numpy as np
 
 from runner.core.arrays import Array, Values
 from runner.data.files import Files
-from runner.data.formats.engine import id_numbers
+from runner.data.formats.words import id_numbers, slots_of
 from runner.data.layouts import Layout, Totalled, first_table
 from runner.data.ledger import Ledger
 from runner.data.ordering import steps_in_order
@@ -20,7 +20,7 @@ from runner.spec.nodes import Node
 # A step, a group and a unit are packed into one integer of 63 bits.
 _UNIT_BITS, _GROUP_BITS = 28, 18
 MAX_GROUPS = 1 << _GROUP_BITS
-# Whole ids below this are looked up in a table of 64 MB at most, which is quicker than a search.
+# Whole ids below this are looked up in a table of 64 MB at most, which is quicker than hashing.
 _SMALL_IDS = 1 << 24
 
 # Terms by name, each with the value that it has in every row.
@@ -61,8 +61,8 @@ class _UnitNumbers:
         self.count = 0
         # The number of each small whole id, plus 1. Memory is taken only where it is written to.
         self.small = np.zeros(0, np.int32)
-        # The other ids in order, and their numbers. The last is there to end every search.
-        self.known, self.numbers = np.array([np.inf]), np.zeros(1, np.intp)
+        # A hash table of the other ids, and their numbers plus 1. Free slots hold 0 in both.
+        self.keys, self.numbers = np.zeros(0), np.zeros(0, np.int32)
 
     def codes(self, batch: DataTable) -> Array:
         if "unit" in batch.labels:
@@ -76,29 +76,42 @@ class _UnitNumbers:
         codes[~is_small] = self._of_others(ids[~is_small])
         return codes
 
-    def _next(self, size: int) -> Array:
-        self.count += size
-        return np.arange(self.count - size, self.count)
-
     def _of_small(self, ids: Array) -> Array:
         if not self.small.size:
             self.small = np.zeros(_SMALL_IDS, np.int32)
-        codes = self.small.take(ids)
-        new = np.flatnonzero(codes == 0)
-        # With counts, numpy sorts, which is twenty times as fast as its hash table.
-        distinct = np.unique(ids[new], return_counts=True)[0]
-        self.small[distinct] = self._next(len(distinct)) + 1
-        codes[new] = self.small[ids[new]]
-        return np.subtract(codes, 1, dtype=np.intp)
+        return self._looked_up(self.small, ids)
 
     def _of_others(self, ids: Array) -> Array:
-        distinct, back = np.unique(ids, return_inverse=True)
-        places = np.searchsorted(self.known, distinct)
-        numbers, new = self.numbers[places], self.known[places] != distinct
-        numbers[new] = self._next(int(new.sum()))
-        self.known = np.insert(self.known, places[new], distinct[new])
-        self.numbers = np.insert(self.numbers, places[new], numbers[new])
-        return np.asarray(numbers[back])
+        # The table is kept at most half full, so that few slots are tried for each id.
+        if (size := 2 * (int(np.count_nonzero(self.numbers)) + len(ids))) > len(self.keys):
+            keys, numbers = self.keys[held := self.numbers > 0], self.numbers[held]
+            self.keys = np.zeros(1 << size.bit_length())
+            self.numbers = np.zeros(len(self.keys), np.int32)
+            self.numbers[self._slots(keys)] = numbers
+        return self._looked_up(self.numbers, self._slots(ids))
+
+    def _slots(self, ids: Array) -> Array:
+        """Find each id in the hash table by linear probing, and enter those that are new."""
+        keys, rows = self.keys, np.arange(len(ids))
+        slots = tried = slots_of(ids.view(np.uint64), len(keys).bit_length() - 1)
+        while rows.size:
+            free = np.flatnonzero(keys.take(tried) == 0)
+            keys[tried[free]] = ids[free]
+            taken = np.flatnonzero(keys.take(tried) != ids)
+            rows, ids, tried = rows[taken], ids[taken], (tried[taken] + 1) % len(keys)
+            slots[rows] = tried
+        return slots
+
+    def _looked_up(self, table: Array, places: Array) -> Array:
+        """The numbers at some places in a table, where each empty place gets the next."""
+        codes = table.take(places)
+        new = np.flatnonzero(codes == 0)
+        # With counts, numpy sorts, which is twenty times as fast as its own hash table.
+        distinct = np.unique(places[new], return_counts=True)[0]
+        table[distinct] = self.count + 1 + np.arange(len(distinct))
+        self.count += len(distinct)
+        codes[new] = table[places[new]]
+        return np.subtract(codes, 1, dtype=np.intp)
 
 
 class _UnitSums:

@@ -11,6 +11,7 @@ import pytest
 
 from runner.data.formats import engine, tidy
 from runner.data.formats.base import Projection
+from runner.data.formats.words import id_numbers
 
 LABELS = ["A", " B ", "", "control", "treatment", "é東", "a label of over sixteen bytes", "007"]
 NUMBERS = [
@@ -37,7 +38,7 @@ PROJECTIONS = [
     Projection((0, 1, 2, 3)),
     Projection((1, 3), cast=((1, "."), (3, ","))),
     Projection((0, 3), cast=((3, None),)),
-    Projection((0, 1, 2, 3), cast=((3, "."),), ids=(1,), in_runs=True),
+    Projection((0, 1, 2, 3), cast=((3, "."),), ids=(1,)),
 ]
 
 
@@ -57,8 +58,9 @@ def expected_rows(text, projection):
         mark = dict(projection.cast).get(at, False)
         pattern = "-?[0-9]+" + (rf"(\{mark}[0-9]+)?" if mark else "")
         if at in projection.ids:
-            pattern = "0|[1-9][0-9]*"
-        elif mark is False:
+            is_plain = re.fullmatch("[!-~](.*[!-~])?", text)
+            return id_numbers([text])[0].hex() if is_plain else text.strip()
+        if mark is False:
             return text.strip()
         is_plain = re.fullmatch(pattern, text) and len(text.lstrip("-")) <= 15
         return float(text.replace(",", ".")).hex() if is_plain else text.strip()
@@ -85,7 +87,7 @@ def test_a_chunk_that_is_taken_has_the_rows_that_python_reads(projection):
             blank = any(not any(row[at] for at in projection.columns) for row in rows)
             assert is_damaged or blank, text
             continue
-        arranged = sorted if projection.merged or projection.in_runs else list
+        arranged = sorted if projection.merged or projection.ids else list
         assert arranged(rows_of(batch, projection)) == arranged(expected_rows(text, projection))
     assert taken[False] > 100 and taken[True] > 0
 
@@ -117,3 +119,23 @@ def test_an_ordinary_export_needs_no_engine(desk, in_pieces, monkeypatch, end):
     sums = desk.sums("file: d.csv, by: arm, outcome: won")
     assert sums == {"control": (100, 300), "treatment": (100, 300)}
     assert desk.read("file: d.csv, value: spend").totals.sums["mean"] == pytest.approx(599 / 16)
+
+
+def test_a_whole_id_is_itself_and_any_other_has_a_hash_of_its_own():
+    assert id_numbers(["0", "7", "999999999999999"]).tolist() == [0, 7, 999999999999999]
+    texts = ["", "-7", "07", "7.0", "\0a", "a", "é", "1" * 16, "x" * 128, "x" * 129, "x" * 130]
+    texts += ["a" * 8 + "b" * 8, "b" * 8 + "a" * 8]
+    numbers = id_numbers(texts)
+    assert (numbers < 0).all() and len(set(numbers)) == len(texts)
+    assert numbers.tolist() == [id_numbers([text])[0] for text in texts]
+
+
+@pytest.mark.parametrize("form", ["u{0}", "user-{0:012}", "{1:08}-{2:07}", "s{2}@site-{1}.example"])
+def test_hashes_of_regular_ids_collide_no_more_than_random_ones(form):
+    size, bits = 50_000, 24
+    numbers = id_numbers([form.format(n, n % 250, n // 250) for n in range(size)])
+    hashes = (-1 - numbers).astype(np.int64)
+    assert len(set(hashes.tolist())) == size
+    expected = size**2 / 2 / 2**bits
+    for part in (hashes % 2**bits, hashes >> 52 - bits):
+        assert size - len(set(part.tolist())) < expected + 5 * expected**0.5

@@ -56,9 +56,9 @@ class Projection(NamedTuple):
     merged: bool = False
     # Columns whose plain numbers may come already parsed, each with its decimal mark if known.
     cast: tuple[tuple[int, str | None], ...] = ()
-    # Columns of ids, which may come as the numbers that `engine.id_numbers` gives them.
+    # Columns of ids, which may come as the numbers that `words.id_numbers` gives them.
     ids: tuple[int, ...] = ()
-    # Whether rows may come in runs of equal text, which saves making a string for every cell.
+    # Whether the engine should fetch runs of equal text, to save making a string for every cell.
     in_runs: bool = False
 
 

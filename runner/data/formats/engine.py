@@ -3,8 +3,6 @@
 No text of a user's is ever part of a query: paths and names are bound, and columns go by place.
 """
 
-import hashlib
-import re
 import sys
 import threading
 from collections.abc import Collection, Iterator, Sequence
@@ -19,6 +17,7 @@ lazy import duckdb
 
 from runner.core.arrays import Array
 from runner.data.formats.base import Projection, RawBatch, stripped
+from runner.data.formats.words import WHOLE_ID
 from runner.data.table import Categorical, ones
 
 _SETTINGS: dict[str, Any] = {
@@ -34,7 +33,6 @@ _PLAIN = {
     ".": r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?",
     ",": "-?[0-9]+(,[0-9]+)?",
 }
-_WHOLE_ID = re.compile("0|[1-9][0-9]{0,14}")
 _starting = threading.Lock()
 _database: list[Any] = []
 
@@ -100,7 +98,7 @@ def fetch(
     selected = []
     for at in projection.columns:
         if at in projection.ids:
-            number = _id_number(at, at in typed)
+            number = _whole_id(at, at in typed)
         elif at in marks:
             text = f"replace(c{at}, ',', '.')" if marks[at] == "," else f"c{at}"
             plain = f"regexp_full_match(c{at}, '{_PLAIN[marks[at]]}')"
@@ -140,28 +138,11 @@ def _in_runs(
     return RawBatch(ones(int(lengths.sum())), cells, numbers)
 
 
-def id_numbers(texts: Sequence[str]) -> Array:
-    """A number for each id: a plain whole number is itself, and any other a negative hash.
-
-    The hash has 52 bits. Of a million ids, two share one in about 1 file in 9,000.
-    """
-
-    def hashed(text: str) -> int:
-        digest = hashlib.md5(text.encode(errors="replace"), usedforsecurity=False).digest()
-        return -1 - (int.from_bytes(digest[8:], "little") >> 12)
-
-    return np.array([float(t) if _WHOLE_ID.fullmatch(t) else hashed(t) for t in texts], float)
-
-
-def _id_number(at: int, is_typed: bool) -> str:
-    """`id_numbers` in SQL. A cell that may have spaces round it is left as text."""
-    whole = f"regexp_full_match(c{at}, '{_WHOLE_ID.pattern}') THEN c{at}::BIGINT"
+def _whole_id(at: int, is_typed: bool) -> str:
+    """The number of an id that is a plain whole number. Any other id is left as text."""
     if is_typed:
-        whole = f"d{at} >= 0 AND d{at} < 1e15 AND d{at} = floor(d{at}) THEN d{at}"
-    return (
-        f"CASE WHEN {whole} WHEN regexp_full_match(c{at}, '[!-~](.*[!-~])?') "
-        f"THEN -1 - (md5_number_lower(c{at}) >> 12)::BIGINT END::DOUBLE"
-    )
+        return f"CASE WHEN d{at} >= 0 AND d{at} < 1e15 AND d{at} = floor(d{at}) THEN d{at} END"
+    return f"CASE WHEN regexp_full_match(c{at}, '{WHOLE_ID.pattern}') THEN c{at}::DOUBLE END"
 
 
 def fetch_filled(

@@ -172,7 +172,8 @@ def _read_markup(archive: ZipFile, title: str) -> _Markup:
     target = {each.get("Id"): each.attrib["Target"] for each in links}[link]
     content = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
     markup = _Markup([], [])
-    if not re.search(rb"[<:]f[ >/]|hidden=.[1t]", content):
+    # Patterns that start with plain text are found many times as fast as their alternation.
+    if not any(re.search(each, content) for each in (b"<f[ >/]", b":f[ >/]", b"hidden=.[1t]")):
         return markup
     formulas: dict[int, dict[int, str]] = {}
     number = 0
@@ -201,9 +202,11 @@ def _column_number(reference: str) -> int:
 
 
 def _text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell
     if isinstance(cell, float):
         # A spreadsheet shows 15 digits, though it keeps whole numbers up to 2**53.
-        return f"{cell:.0f}" if cell.is_integer() and 1 < abs(cell) < 2**53 else f"{cell:.15g}"
+        return str(int(cell)) if cell.is_integer() and 0 < abs(cell) < 2**53 else f"{cell:.15g}"
     if isinstance(cell, bool):
         return str(cell).upper()
     if isinstance(cell, calamine.CellError):
