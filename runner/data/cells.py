@@ -10,7 +10,6 @@ from runner.core.errors import clip
 from runner.data.files import Files
 from runner.data.formats.base import Projection, RawBatch, TableFile
 from runner.data.formats.header import column_called, columns_called
-from runner.data.formats.words import id_numbers
 from runner.data.layouts import Cell
 from runner.data.notation import (
     OTHER_MARK,
@@ -25,6 +24,7 @@ from runner.data.spelling import TRUTHS, Spelling, folded
 from runner.data.table import Categorical, TypedColumn
 from runner.language import quoted
 from runner.spec.nodes import MAX_COUNT, Node
+lazy from runner.data.formats.words import id_numbers
 
 # Enough distinct texts to show what a column holds.
 _SAMPLE_SIZE = 1000

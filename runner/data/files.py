@@ -12,19 +12,24 @@ lazy import tempfile
 
 from runner.core.digests import Digest, start_hashing
 from runner.core.errors import SpecError, clip, located, refusal
-from runner.data.formats.base import Projection, RawBatch, SkippedRows, TableFile
-from runner.data.formats.delimited import Delimited, find_dialect, refuse_late_header, separator_of
-from runner.data.formats.header import columns_called
-from runner.data.formats.labelled import READERS, LabelledFile
-from runner.data.formats.text import TextFile, Unpacked, encoding_of
 from runner.data.layouts import tables_of
-from runner.data.paths import find_files
 from runner.data.spelling import folded
 from runner.spec.nodes import Node
+lazy from runner.data.formats.base import Projection, RawBatch, SkippedRows, TableFile
+lazy from runner.data.formats.delimited import (
+    Delimited,
+    find_dialect,
+    refuse_late_header,
+    separator_of,
+)
 lazy from runner.data.formats.frames import save_frame
+lazy from runner.data.formats.header import columns_called
 lazy from runner.data.formats.jsonl import JsonDocument, JsonLines, is_document
+lazy from runner.data.formats.labelled import READERS, LabelledFile
 lazy from runner.data.formats.parquet import Parquet
+lazy from runner.data.formats.text import TextFile, Unpacked, encoding_of
 lazy from runner.data.formats.workbook import Workbook
+lazy from runner.data.paths import find_files
 
 # What is kept of large files for the next analysis. Merged rows take next to none of it.
 MAX_KEPT_BYTES = 1 << 27

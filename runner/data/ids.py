@@ -1,13 +1,11 @@
 """Finding, from a sample of a file's rows, the unused columns that look like ids and repeat."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from runner.core.errors import SpecError
 from runner.data.files import Files
 from runner.data.formats.base import MAX_UNUSED_COLUMNS, TableFile
 from runner.data.formats.header import columns_called
@@ -61,7 +59,7 @@ def repeating_ids(
     if not is_alone:
         distinct = []
     if distinct and not source.is_small:
-        probes = list(_probes(source, distinct))
+        probes = source.probed(distinct)
         distinct = [
             at for at in distinct if not _may_repeat(cells[at], [each[at] for each in probes])
         ]
@@ -97,13 +95,6 @@ def _is_id(name: str, cells: Categorical, groups: Categorical | None, is_whole: 
     return int(np.count_nonzero(np.diff(owner[natural_order(cells.levels)]))) > 2 * len(
         groups.levels
     )
-
-
-def _probes(source: TableFile, places: Sequence[int]) -> Iterator[dict[int, Categorical]]:
-    """A few rows from each later chunk. A probe that cuts a quoted cell in two is left out."""
-    for probe in source.probes():
-        with suppress(SpecError):
-            yield source.read_numbered(probe, places).cells
 
 
 def _may_repeat(first: Categorical, later: list[Categorical]) -> bool:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from runner.core.errors import clip, listing
-from runner.data.cells import NotationsSeen
 from runner.data.layouts import Reading, first_table, tables_of
 from runner.data.outcomes import Outcomes
 from runner.data.spelling import Spelling
 from runner.data.table import DataTable, Vocabulary
 from runner.spec.nodes import Node
+lazy from runner.data.cells import NotationsSeen
 
 # A group's dropped rows are remarked on when they are this many standard deviations more than
 # its share of the rows would give. Three of three, in one of two equal groups, are enough.

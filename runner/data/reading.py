@@ -6,18 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from runner.core.arrays import Array
-from runner.data.computed import ColumnReader
 from runner.data.files import Files, reading
 from runner.data.groups import GroupLabels
 from runner.data.inline import inline_table
 from runner.data.layouts import Cell, Layout, Reading, TableRequest, layout_of, tables_of
 from runner.data.ledger import Ledger
 from runner.data.ordering import natural_order
-from runner.data.scan import file_batches, open_table
 from runner.data.segments import SegmentFiles, segment_batches
 from runner.data.spelling import composed
 from runner.data.table import Categorical, DataTable
 from runner.spec.nodes import Node
+lazy from runner.data.computed import ColumnReader
+lazy from runner.data.scan import file_batches, open_table
 
 
 def read_table(

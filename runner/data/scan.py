@@ -14,14 +14,14 @@ from runner.data.expressions import RowExpression, columns_in
 from runner.data.files import Files, reading
 from runner.data.formats.base import Projection, RawBatch, TableFile
 from runner.data.formats.header import columns_called
-from runner.data.formats.words import WHOLE_ID
 from runner.data.inline import check_fill, numbers_of
 from runner.data.layouts import Cell, TableRequest
 from runner.data.ledger import Ledger
 from runner.data.spelling import ALIKE, Spelling, twins, yaml_list
 from runner.data.structure import extra_header_rows, footnotes, frequency_column
 from runner.data.table import DataTable, TypedColumn
-from runner.data.total_rows import TotalRows
+lazy from runner.data.formats.words import WHOLE_ID
+lazy from runner.data.total_rows import TotalRows
 
 _ARITHMETIC = re.compile(r"[-+(.]*[0-9][-+*/^()%.0-9eE ]*")
 

@@ -15,9 +15,9 @@ from runner.data.groups import GroupLabels
 from runner.data.layouts import Cell, Reading, TableRequest, tables_of
 from runner.data.ledger import Ledger
 from runner.data.ordering import natural_order
-from runner.data.scan import file_batches
 from runner.data.table import Categorical, DataTable, Vocabulary
 from runner.spec.nodes import Node
+lazy from runner.data.scan import file_batches
 
 # Each segment is an analysis of its own, so this many take a minute and fill tens of megabytes.
 MAX_SEGMENTS = 10_000

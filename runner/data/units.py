@@ -7,7 +7,6 @@ import numpy as np
 
 from runner.core.arrays import Array, Values
 from runner.data.files import Files
-from runner.data.formats.words import id_numbers, slots_of
 from runner.data.layouts import Layout, Totalled, first_table
 from runner.data.ledger import Ledger
 from runner.data.ordering import steps_in_order
@@ -16,6 +15,7 @@ from runner.data.table import DataTable, Vocabulary, ones
 from runner.data.tally import ROWS, Tally
 from runner.data.totals import codes_of, totalled
 from runner.spec.nodes import Node
+lazy from runner.data.formats.words import id_numbers, slots_of
 
 # A step, a group and a unit are packed into one integer of 63 bits.
 _UNIT_BITS, _GROUP_BITS = 28, 18

@@ -12,12 +12,13 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from runner.core.digests import stamp_of
 from runner.core.errors import SpecError
 from runner.core.project import Project
 from runner.execution.cache import Cache, key_of
 from runner.execution.executor import FIGURES, Executor, Work
 from runner.execution.formats import PRINTED_FORMATS, check_installed
-from runner.execution.inputs import Inputs, stamp_of
+from runner.execution.inputs import Inputs
 from runner.execution.installation import folder_digest
 from runner.execution.outcome import StudyOutcome
 lazy from runner.execution.graph import TaskGraph

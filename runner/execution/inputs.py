@@ -3,28 +3,17 @@
 The data layer can say the same, but only after importing numpy, which an unchanged study must not.
 """
 
-import hashlib
-import stat
-import sys
-import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from runner.core.digests import Digest, Stamp, stamp_of, stands_for_content, start_hashing
 from runner.core.errors import Problems, clip
 from runner.core.project import OutsideProjectError, Project, name_from
 from runner.execution.cache import Cache, key_of
 lazy from runner.language.references import ForeignId
 lazy from runner.spec import Analysis, Node, Study
 lazy from runner.spec.references import references
-
-# A smaller file is hashed in about the time that looking up its hash takes.
-_LARGE_BYTES = 1 << 24
-# The coarsest tick of a file system's clock.
-_TICK_NANOSECONDS = 2 * 10**9
-
-# Size, times of the last write and the last change, inode and device.
-Stamp = tuple[int, int, int, int, int]
 
 
 def entries_of(analysis: Analysis) -> Iterator[Node]:
@@ -53,17 +42,6 @@ def foreign_entries(analysis: Analysis, study: Study) -> Iterator[Node]:
                 yield replace(entry, text=Path(id.spec).parent.joinpath(entry.text).as_posix())
 
 
-def stamp_of(path: Path) -> Stamp | None:
-    """Give what the file system records of a regular file, or None if there is no such file."""
-    try:
-        about = path.stat()
-    except OSError, ValueError:
-        return None
-    if not stat.S_ISREG(about.st_mode):
-        return None
-    return about.st_size, about.st_mtime_ns, about.st_ctime_ns, about.st_ino, about.st_dev
-
-
 class Inputs:
     """The data files that some names and patterns stood for when this object was made.
 
@@ -80,8 +58,14 @@ class Inputs:
 
     @classmethod
     def of(cls, study: Study, cache: Cache | None = None) -> Inputs:
-        """Survey the files that any analysis or variant of a study names."""
-        return cls(study.project, (entry.text for entry in _entries_in(study)), cache)
+        """Survey the files that any analysis or variant of a study names.
+
+        Large ones are hashed from now on, while the code that will read them is being imported.
+        """
+        inputs = cls(study.project, (entry.text for entry in _entries_in(study)), cache)
+        stamps = {path: stamp for each in inputs._stamps.values() for path, stamp in each.items()}
+        start_hashing(Digest.of(path) for path in stamps if stands_for_content(stamps[path]))
+        return inputs
 
     def require_inside(self, study: Study) -> None:
         """Refuse the study, at each entry that leads outside its project."""
@@ -117,15 +101,11 @@ class Inputs:
         return stamps, outside
 
     def _digest(self, path: Path, stamp: Stamp) -> str | None:
-        """As git does, trust a large file whose time of change, which can't be set, has held."""
-        size, _, changed, _, _ = stamp
-        settled = sys.platform != "win32" and time.time_ns() - changed > _TICK_NANOSECONDS
-        cache = self._cache if settled and size > _LARGE_BYTES else None
+        cache = self._cache if stands_for_content(stamp) else None
         if cache and (known := cache.get_json(key_of("file", str(path), stamp))):
             return str(known)
         try:
-            with path.open("rb") as file:
-                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            digest = Digest.of(path).hex()
         except OSError:
             return None
         if cache:

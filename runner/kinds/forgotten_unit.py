@@ -10,15 +10,15 @@ from scipy import special
 from runner.core.arrays import Array, Numbers, Values
 from runner.core.errors import SpecError, clip
 from runner.data import Files, Layout
-from runner.data.ids import repeating_ids
 from runner.data.layouts import TableRequest, first_table, layout_of, tables_of
-from runner.data.scan import open_table
 from runner.data.spelling import yaml_list
 from runner.data.tally import ROWS
 from runner.data.totals import once_for
 from runner.data.units import UnitTable, read_units, without
 from runner.kinds.unit_estimates import count_units
 from runner.spec import Node
+lazy from runner.data.ids import repeating_ids
+lazy from runner.data.scan import open_table
 
 # The unit matters if it makes an interval this many times as wide.
 _MATTERS = 1.25

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import runner
+from runner.core import digests
 from runner.core.errors import SpecError
 from runner.core.project import Project
 from runner.execution import cache, inputs
@@ -108,8 +109,8 @@ def test_a_key_changes_with_all_that_a_result_depends_on(tmp_path):
 
 
 def test_a_large_file_is_hashed_again_only_once_it_is_touched(tmp_path, monkeypatch):
-    monkeypatch.setattr(inputs, "_LARGE_BYTES", 0)
-    monkeypatch.setattr(inputs, "_TICK_NANOSECONDS", -(10**9))
+    monkeypatch.setattr(digests, "_LARGE_BYTES", 0)
+    monkeypatch.setattr(digests, "_TICK_NANOSECONDS", -(10**9))
     path = tmp_path / "big.csv"
 
     def digest():
@@ -118,7 +119,7 @@ def test_a_large_file_is_hashed_again_only_once_it_is_touched(tmp_path, monkeypa
     path.write_text("one")
     first, times = digest(), path.stat()
     with monkeypatch.context() as patch:
-        patch.setattr(inputs, "hashlib", None)
+        patch.setattr(inputs, "Digest", None)
         assert digest() == first
     while path.stat().st_ctime_ns == times.st_ctime_ns:
         path.write_text("two")

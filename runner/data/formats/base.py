@@ -149,6 +149,7 @@ class TableFile(ABC):
     is_small: bool
     # Whether a numbered batch has every column, whichever are asked for.
     gives_every_column = True
+    # A pass over the file keeps its probes, so that it need not be read again for them.
     _probes: list[Chunk] | None = None
 
     @abstractmethod
@@ -172,10 +173,19 @@ class TableFile(ABC):
         chunk = next(islice(self.chunks(), number, None))
         return self.read_numbered(chunk, None if self.gives_every_column else columns)
 
-    def probes(self) -> list[Chunk]:
-        """A few rows from each chunk after the first. A pass over the file keeps them."""
+    def probed(self, columns: Sequence[int]) -> list[dict[int, Categorical]]:
+        """A few rows from each chunk after the first, but none that cut a quoted cell in two."""
+
+        def cells_of(probe: Chunk) -> dict[int, Categorical]:
+            try:
+                return self.read_numbered(probe, columns).cells
+            except SpecError:
+                return {}
+
         chunks = islice(self.chunks(), 1, _MAX_PROBED)
-        return self._probes or [probe for chunk in chunks for probe in chunk.probes()]
+        probes = self._probes or [probe for chunk in chunks for probe in chunk.probes()]
+        with ThreadPoolExecutor(WORKERS) as pool:
+            return list(filter(None, pool.map(cells_of, probes)))
 
     def after_the_first(self, projection: Projection) -> Iterator[RawBatch]:
         """The other chunks' batches in order, while the next few are being read."""

@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 
 from runner.core.errors import SpecError, clip, refusal
-from runner.data.formats import engine, tidy
 from runner.data.formats.base import Chunk, Projection, RawBatch, SkippedRows, TableFile, stripped
 from runner.data.formats.header import (
     MAX_TITLE_ROWS,
@@ -28,6 +27,7 @@ from runner.data.notation import plain_numbers
 from runner.data.spelling import TOTAL
 from runner.data.table import ones
 from runner.spec.nodes import Node
+lazy from runner.data.formats import engine, tidy
 
 _SEPARATORS = ",;\t|"
 _NAMED_SEPARATORS = {"\\t": "\t", "tab": "\t", "space": " "}
