@@ -15,6 +15,7 @@ from itertools import combinations
 import pytest
 
 from runner.core.errors import SpecError
+from runner.data import Cell, read_table
 from runner.language import Binary, Call, Name, Number, Unary, constant, parse, walk
 from runner.language.formula import parse_formula
 from tests.data.conftest import Desk, cut_small
@@ -225,4 +226,32 @@ def delimited(rng, folder):
     return whole is not None
 
 
-TARGETS = {"expression": expression, "formula": formula, "delimited": delimited}
+NUMBER_PIECES = [*"-+.,eE019 '%\"_", "NA", "00", "9" * 8, "inf", "nan", "0x"]
+
+
+def numbers(rng, folder):
+    """A column of numbers gives Python's floats, bit for bit, whether read whole or cut up."""
+    mark, quote = rng.choice(".,"), rng.choice(["", "", '"'])
+    forms = rng.sample([".0f", ".1f", ".2f", ".7f", ".8f", ".13f", ".17g", ".4e"], 2)
+    texts = [format(rng.gauss() * 10 ** rng.randint(-2, 9), rng.choice(forms)) for _ in range(90)]
+    cells = [text.replace(".", mark) for text in texts]
+    for at in (changed := rng.sample(range(90), rng.choice([0, 1, 1, 3]))):
+        cells[at] = mutated(rng, cells[at], NUMBER_PIECES)[:400]
+    rows = (f"{quote}{cell}{quote};{rng.choice('ab')}" for cell in cells)
+    content = rng.choice(["\n", "\r\n"]).join(["x;other", *rows, ""])
+
+    def read():
+        desk = Desk(folder).save(content)
+        data = desk.node("file: d.csv, missing: drop")
+        found = attempt(read_table, data, {"x": ("x", Cell.NUMBER)}, desk.files)
+        return found and repr(found[0].numbers["x"].tolist())
+
+    with watched(content), pytest.MonkeyPatch.context() as patch:
+        whole = read()
+        assert changed or whole == repr(list(map(float, texts)))
+        cut_small(patch)
+        assert read() == whole
+    return whole is not None
+
+
+TARGETS = {each.__name__: each for each in (expression, formula, delimited, numbers)}

@@ -12,7 +12,8 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a timer o
 
 
 @pytest.mark.parametrize(
-    ("name", "count"), [("expression", 1000), ("formula", 1000), ("delimited", 120)]
+    ("name", "count"),
+    [("expression", 1000), ("formula", 1000), ("delimited", 120), ("numbers", 60)],
 )
 def test_an_input_is_read_rightly_or_refused_with_a_mend(name, count, tmp_path):
     accepted = sum(TARGETS[name](random.Random(seed), tmp_path) for seed in range(count))
