@@ -15,6 +15,7 @@ from runner.inference import Request, fit
 from runner.questions.formulas import answer_asked
 from runner.results.summaries import HistoryStep
 from runner.spec import Analysis
+lazy from runner.kinds.grouped import conjugate_fits
 lazy from runner.questions.stacked import Stack
 
 # Each value of `over` is a fit of its own. This many take minutes and fill megabytes.
@@ -36,16 +37,27 @@ def history_steps(analysis: Analysis, model: Model) -> Sequence[tuple[str | floa
     return steps
 
 
+def _exact_fits(models: Sequence[Model], request: Request) -> dict[int, Fit]:
+    """Return each fit in closed form, by its model's index. Early data may be too few for one."""
+    fits = dict(enumerate(conjugate_fits(models) or ()))
+    for index, model in enumerate(() if fits else models):
+        with suppress(SpecError):
+            if (found := fit(model, request)).method == "exact":
+                fits[index] = found
+    return fits
+
+
 def history_of(
     analysis: Analysis, model: Model, request: Request, last: Fit, notes: list[str]
 ) -> list[HistoryStep]:
     """Return the results at each value of `over`. `last` is the fit of all the data."""
-    steps, fits = history_steps(analysis, model), dict[int, Fit]()
+    steps = history_steps(analysis, model)
     # Only closed forms are small enough for all to be held at once.
-    for index, (_, earlier) in enumerate(steps if last.method == "exact" else ()):
-        with suppress(SpecError):
-            if (found := fit(earlier, request)).method == "exact":
-                fits[index] = found
+    fits = (
+        _exact_fits([each for _, each in steps], request)
+        if steps and last.method == "exact"
+        else {}
+    )
     layers = {index: layer for layer, index in enumerate(fits)}
     stack = Stack.of([steps[index][1] for index in fits], [*fits.values()]) if fits else None
     history, early = [], []

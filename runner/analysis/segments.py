@@ -16,6 +16,7 @@ from runner.core.progress import report_progress
 from runner.data.segments import SegmentedRows, SegmentFiles, find_segments
 from runner.inference import Request, fit
 from runner.kinds import Context, build_model
+from runner.kinds.grouped import conjugate_fits
 from runner.questions.stacked import BRIEF, Stack
 from runner.results.analysis import AnalysisResult
 from runner.results.inputs import DataReading, DataResult
@@ -106,7 +107,12 @@ def segment_fields(
     # Only closed forms are small enough for all to be held at once.
     first = segments.map(partial(fit_of, method=0), list(models)[:1] if is_brief else [])
     if any(each.method == "exact" for each in first.values()):
-        fits = segments.map(partial(fit_of, method=0))
+        together = conjugate_fits([*models.values()])
+        fits = (
+            dict(zip(models, together, strict=True))
+            if together
+            else segments.map(partial(fit_of, method=0))
+        )
         stack = Stack.of([*models.values()], [*fits.values()], BRIEF)
 
     def result_of(label: str) -> AnalysisResult:

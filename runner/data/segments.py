@@ -1,9 +1,10 @@
 """`for_each`: a file's rows, read once and then handed out one segment at a time."""
 
 import json
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from itertools import chain
 
 import numpy as np
 
@@ -92,39 +93,58 @@ class SegmentedRows:
 
 
 class _SortedScan:
-    """All the batches of one pass as one table, with the rows of each segment in file order."""
+    """All the batches of one pass, with the rows of each segment in file order.
+
+    There may be many millions of rows, so each column is held in the smallest type that is exact.
+    """
 
     def __init__(self, batches: Iterator[DataTable], ledger: Ledger) -> None:
-        self.ledger, self._table = ledger, _joined(list(batches))
-        levels, codes = self._table.labels.pop(_KEY)
+        vocabularies = defaultdict[str, Vocabulary](Vocabulary)
+        numbers, labels = defaultdict[str, list[Array]](list), defaultdict[str, list[Array]](list)
+        weights, dropped = [], []
+        # The first batch also has the constants, which are not columns.
+        self._first = next(batches)
+        for batch in chain([self._first], batches):
+            for key, x in batch.numbers.items():
+                numbers[key].append(_narrowed(x))
+            for key, column in batch.labels.items():
+                labels[key].append(_narrowed(vocabularies[key].codes(column)))
+            weights.append(_narrowed(batch.weights))
+            dropped.append(batch.dropped)
+        self.ledger, self._weights, self._dropped = ledger, *map(np.concatenate, (weights, dropped))
+        self._numbers = {
+            key: np.concatenate([*map(np.broadcast_to, parts, map(len, weights), strict=True)])
+            for key, parts in numbers.items()
+            if any(x.ndim for x in parts)
+        }
+        self._labels = {
+            key: Categorical(list(vocabularies[key].index), np.concatenate(parts))
+            for key, parts in labels.items()
+        }
+        levels, codes = self._labels.pop(_KEY)
         order, ends = np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))
-        self._rows = dict(zip(levels, np.split(order, ends[:-1]), strict=False))
+        self._rows = dict(zip(levels, np.split(_narrowed(order), ends[:-1]), strict=False))
 
     def table_of(self, label: str) -> DataTable | None:
         if (rows := self._rows.get(label)) is None:
             return None
-        table = self._table
+        first, rows = self._first, rows.astype(np.intp)
+        own = {key: x[rows].astype(float) for key, x in self._numbers.items()}
         return DataTable(
-            {key: x[rows] if x.ndim else x for key, x in table.numbers.items()},
-            {key: _taken(column, rows) for key, column in table.labels.items()},
-            table.weights[rows],
-            table.dropped[rows],
+            {**first.numbers, **own},
+            {key: _taken(column, rows) for key, column in self._labels.items()},
+            self._weights[rows].astype(float),
+            self._dropped[rows],
         )
 
 
-def _joined(batches: Sequence[DataTable]) -> DataTable:
-    """Join batches as `DataTable.joined` does, but keep their weights and their constants."""
-    numbers, labels = {}, {}
-    for key, first in batches[0].numbers.items():
-        columns = [np.broadcast_to(each.numbers[key], len(each.weights)) for each in batches]
-        is_constant = not any(each.numbers[key].ndim for each in batches)
-        numbers[key] = first if is_constant else np.concatenate(columns)
-    for key in batches[0].labels:
-        vocabulary = Vocabulary()
-        codes = np.concatenate([vocabulary.codes(each.labels[key]) for each in batches])
-        labels[key] = Categorical(list(vocabulary.index), codes)
-    weights = np.concatenate([each.weights for each in batches])
-    return DataTable(numbers, labels, weights, np.concatenate([each.dropped for each in batches]))
+@np.errstate(invalid="ignore")
+def _narrowed(x: Array) -> Array:
+    """Return the same values as small whole numbers, if they all are."""
+    for kind in (np.uint8, np.uint16, np.uint32):
+        if np.array_equal(narrow := x.astype(kind), x):
+            return narrow
+    return x
 
 
 def _taken(column: Categorical, rows: Array) -> Categorical:
@@ -152,8 +172,10 @@ class SegmentFiles(Files):
     def named(self, file: Node) -> dict[str, Node]:
         return self.whole.remember((_KEY, "named", file.written()), lambda: self.whole.named(file))
 
-    def open(self, *arguments: Any) -> TableFile:
-        return self.whole.open(*arguments)
+    def open(self, name: str, data: Node, names: Iterable[str]) -> TableFile:
+        wanted = tuple(names)
+        key = _KEY, "open", name, data.written(), wanted
+        return self.whole.remember(key, lambda: self.whole.open(name, data, wanted))
 
     def first_batch(self, source: TableFile, columns: tuple[int, ...]) -> RawBatch:
         return self.whole.first_batch(source, columns)

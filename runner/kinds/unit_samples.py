@@ -24,8 +24,9 @@ from runner.distributions import Distribution, Improper, Tabulated
 from runner.distributions.saddle import binomial_fall, deviance
 from runner.kinds.context import Context
 from runner.kinds.counted import Counted
+from runner.kinds.grouped import Grouped, independent
 from runner.kinds.priors import PriorSpec
-from runner.kinds.samples import Batch, FromData, Grouped, Priors, Sample, independent, no_tie
+from runner.kinds.samples import Batch, FromData, Priors, Sample, no_tie
 from runner.kinds.unit_estimates import SIZE
 from runner.language import Expr, pinned_value, tied_names
 from runner.posteriors import UnivariatePosterior

@@ -17,7 +17,8 @@ from runner.data.totals import once_for
 from runner.data.units import UnitTable, in_each_table, read_units, without
 from runner.kinds.context import Context
 from runner.kinds.forgotten_unit import refuse_alike_rows
-from runner.kinds.samples import FromData, Priors, Sample, build_samples, independent
+from runner.kinds.grouped import build_samples, independent
+from runner.kinds.samples import FromData, Priors, Sample
 from runner.kinds.unit_estimates import COVARIATE, SIZE, TOTAL, count_units, unit_estimates
 from runner.kinds.unit_samples import UnitSample, unit_model
 from runner.results.inputs import UnitsResult

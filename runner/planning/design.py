@@ -13,9 +13,9 @@ from runner.data import Totals
 from runner.distributions import Atoms, Distribution, Known, read_distribution
 from runner.distributions.reading import is_distribution
 from runner.kinds import Context
+from runner.kinds.grouped import Grouped
 from runner.kinds.priors import PriorSpec
 from runner.kinds.proportion import Proportion
-from runner.kinds.samples import Grouped
 from runner.language import quoted
 from runner.spec import Node
 from runner.spec.ranges import read_range

@@ -53,14 +53,18 @@ class AnswerEvaluator:
             return self.answers[tree.key]
         if isinstance(tree, Text) and tree.value in self.answers:
             return self.answers[tree.value]
+        return self._computed(tree)[0]
+
+    def _computed(self, tree: Expr) -> tuple[Answer, dict[str, Answer]]:
+        """Evaluate arithmetic or a condition, and give the answers that went into it."""
         check_calls(tree, also=[*QUESTIONS, *self.words.calls, "shares", "model", "includes"])
         plain, inputs = self._with_inputs(tree, inside_question=False)
         check_calls(plain)
         estimates = {name: Estimate(each.value, each.error) for name, each in inputs.items()}
         if is_condition(tree):
             verdict = decided(plain, estimates)
-            return Answer("condition", float(bool(verdict)), float(verdict is None))
-        return Answer("number", *propagated(plain, estimates))
+            return Answer("condition", float(bool(verdict)), float(verdict is None)), inputs
+        return Answer("number", *propagated(plain, estimates)), inputs
 
     def gate(self, tree: Expr, source: str = "") -> ExpectationResult:
         """Evaluate a gate. It passes only if it holds beyond the errors of its inputs."""
@@ -70,7 +74,8 @@ class AnswerEvaluator:
                 f"`{clip(tree.source)}` is not a condition, so it can't pass or fail.",
                 f"Compare it with a threshold, as in `{clip(tree.source)} > 0.95`.",
             )
-        verdict, inputs = self.answer(tree), self._with_inputs(tree, inside_question=False)[1]
+        verdict, inputs = self._computed(tree)
+        verdict = self.answer(tree) if named else verdict
         return ExpectationResult(
             condition=source or tree.source,
             passed=bool(verdict.value and not verdict.error),

@@ -55,14 +55,17 @@ def number(value: float | str | None) -> float:
 
 
 _inline = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+_quoted = json.encoder.encode_basestring
 
 
 def _text(value: Any, indent: str) -> str:
     """An array of numbers stays on one line, so that a git diff can be read."""
-    deeper = indent + "  "
+    kind, deeper = type(value), indent + "  "
+    if kind is float or kind is int:
+        return repr(value)
     if isinstance(value, dict) and value:
-        lines = [f"{deeper}{_inline(key)}: {_text(each, deeper)}" for key, each in value.items()]
+        lines = [f"{deeper}{_quoted(key)}: {_text(each, deeper)}" for key, each in value.items()]
         return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
     if isinstance(value, list) and value and isinstance(value[0], dict):
         return "[\n" + ",\n".join(deeper + _text(each, deeper) for each in value) + f"\n{indent}]"
-    return repr(value) if type(value) is float else _inline(value)
+    return _quoted(value) if kind is str else _inline(value)

@@ -15,6 +15,7 @@ from msgspec import inspect
 type Interval = tuple[float, float]
 
 _NO_DEFAULT = object()
+_PLAIN = frozenset({str, int, bool, type(None)})
 _SPELT = {None: math.nan, "inf": math.inf, "-inf": -math.inf}
 
 
@@ -31,6 +32,8 @@ def to_stored(value: Any) -> Any:
 
     NumPy's arrays and scalars become lists and numbers, and subclasses of `str` plain strings.
     """
+    if type(value) in _PLAIN:
+        return value
     if isinstance(value, float):
         if math.isfinite(value):
             # Adding zero turns -0.0 into 0.0.
@@ -47,7 +50,7 @@ def to_stored(value: Any) -> Any:
         return [to_stored(each) for each in value]
     if isinstance(value, str):
         return str(value)
-    if isinstance(value, Mapping):
+    if isinstance(value, dict | Mapping):
         return {str(key): to_stored(each) for key, each in value.items()}
     return to_stored(value.tolist()) if hasattr(value, "tolist") else value
 
@@ -99,20 +102,20 @@ def options_of(expected: inspect.Type) -> tuple[inspect.Type, ...]:
 
 def _with_floats(value: Any, expected: inspect.Type) -> Any:
     """Turn null, "inf" and "-inf" into floats wherever the type expects a number and not text."""
-    if type(value) is float:
+    if not (value is None or isinstance(value, (dict, list)) or value in ("inf", "-inf")):
         return value
     for option in options_of(expected):
         match option, value:
-            case inspect.StrType(), str():
-                break
-            case inspect.FloatType(), None | "inf" | "-inf":
-                return _SPELT[value]
             case inspect.StructType(fields=fields), dict():
                 return {
                     field.name: _with_floats(value[field.name], field.type)
                     for field in fields
                     if field.name in value
                 }
+            case inspect.StrType(), str():
+                break
+            case inspect.FloatType(), None | "inf" | "-inf":
+                return _SPELT[value]
             case inspect.DictType(value_type=inner), dict():
                 return {key: _with_floats(each, inner) for key, each in value.items()}
             case inspect.CollectionType(item_type=inner), list():
