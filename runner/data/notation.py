@@ -59,7 +59,9 @@ def _pattern(mark: str, thousands: str = "") -> re.Pattern[str]:
     grouped += r"|(?:[0-9]{2}(?P=spacer))+)[0-9]{3}"
     return re.compile(
         rf"(?P<sign>[-+\u2212]?)(?=\{mark}?[0-9])(?P<whole>[0-9]*|{grouped})"
-        rf"(?:\{mark}(?P<fraction>[0-9]*))?(?:[eE](?P<power>[-+]?[0-9]{{1,4}}))?(?P<percent>\s?%)?"
+        rf"(?:\{mark}(?P<fraction>[0-9]*))?"
+        # A number with an exponent has no thousands mark.
+        r"(?(spacer)|(?:[eE](?P<power>[-+]?[0-9]{1,4}))?)(?P<percent>\s?%)?"
     )
 
 

@@ -243,3 +243,15 @@ def test_text_after_a_closing_quote_is_refused_in_any_part_of_a_file(desk):
 def test_a_title_may_end_its_line_otherwise_than_the_rows_do(desk):
     desk.save("A title\n\ny,arm\r" + "1,A\r0,A\r" * 100)
     assert desk.sums("file: d.csv, outcome: y, by: arm") == {"A": (100, 200)}
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_an_exponent_settles_the_decimal_mark(desk, mark):
+    desk.save(f"arm;x\nA;5{mark}538e-03\nA;1{mark}835e-01\n")
+    assert desk.read("file: d.csv, value: x").totals.sums["mean"] == pytest.approx(0.094519)
+
+
+def test_a_stray_quote_does_not_move_the_cuts_into_cells_that_span_lines(desk):
+    rows = ['1,"a note of' + "\nmany lines" * 9 + '"', '0,a 5" disk'] * 40
+    desk.save("\n".join(["y,note", *rows]))
+    assert desk.sums("file: d.csv, outcome: y") == {None: (40, 80)}

@@ -176,7 +176,12 @@ class Delimited(TextFile, TableFile):
 
     def _last_row_end(self, content: bytes) -> int:
         end = last_line_end(content)
-        if b'"' not in content or occurrences(content, '"', end) % 2 == 0:
+        if b'"' not in content:
+            return end
+        # A stray quote, as in `5"`, upsets the count, so the last line must look like a row too.
+        last = content[content.rfind(b"\n", 0, max(end - 1, 0)) + 1 : end]
+        is_wide = last.count(self.separator.encode()) >= self.dialect.width - 1
+        if is_wide and self._whole_rows.fullmatch(last) and occurrences(content, '"', end) % 2 == 0:
             return end
         match = self._whole_rows.match(content)
         return match.end() if match else 0
