@@ -1,6 +1,7 @@
 """The mode and the highest-density region of one distribution, with any shape and any atoms."""
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -52,21 +53,27 @@ def highest_point(distribution: Distribution) -> float:
     return float(x[ends[0] if ends else y.argmax()])
 
 
-def region_of(distribution: Distribution, level: float) -> Region:
+def region_of(
+    distribution: Distribution,
+    level: float,
+    of_density: Callable[[Distribution, float], Region] | None = None,
+) -> Region:
     """Find one distribution's highest-density region, as a batch of one.
 
     Atoms come first, since their density is infinite, and the most probable of them first.
+    `of_density` is another way to find the region of the continuous part.
     """
+    of_density = of_density or _continuous_region
     if not distribution.has_atoms:
-        return _continuous_region(distribution, level)
+        return of_density(distribution, level)
     values, masses = distribution.atoms()
     chosen = densest_cells(np.round(masses / (masses.max() or 1), 12), masses, level)
     if distribution.has_density:
         pieces = [(x, x) for x in values[chosen].tolist()]
         if masses.sum() >= level * (1 - 1e-12):
             return Region(pieces)
-        rest = _continuous_region(distribution, level - float(masses.sum()))
-        return rest._replace(pieces=merged(pieces + rest.pieces))
+        rest = of_density(distribution, level - float(masses.sum()))
+        return rest._replace(pieces=merged(pieces + rest.pieces, rest.error))
     if values.size > 1 and masses.min() >= masses.max() * (1 - 1e-12):
         low, high = distribution.eti(level)
         return Region([(float(low), float(high))], flat=True)
@@ -200,10 +207,10 @@ def _continuous_region(distribution: Distribution, level: float) -> Region:
             "Choose a less extreme prior, or units in which the values are nearer 1.",
         )
     share = (level - least) / (most - least)
-    return Region(merged(_grown(inner, outer, share)), flat=True)
+    return Region(merged(grown(inner, outer, share)), flat=True)
 
 
-def _grown(inner: Array, outer: Array, share: float) -> Pieces:
+def grown(inner: Array, outer: Array, share: float) -> Pieces:
     """The inner region, with `share` of each level stretch that lies between it and the outer."""
     pieces = [(float(a), float(b)) for a, b in inner]
     for start, stop in outer.tolist():

@@ -21,6 +21,7 @@ def solve(
     *,
     width: Numbers = 0.0,
     residual: float = 0.0,
+    max_steps: int = 300,
 ) -> Array:
     """Where `f(x, which)` changes sign in each bracket; `which` indexes the brackets still open.
 
@@ -33,7 +34,7 @@ def solve(
     slack = np.broadcast_to(width, a.shape) + SMALLEST
     roots = np.empty(a.size)
     c, fc = b, fb
-    for step in range(300):
+    for step in range(max_steps + 1):
         nearer = (np.abs(fa) < np.abs(fb)) | np.isnan(fb)
         best = np.where(nearer, a, b)
         least = (2 * EPSILON * np.abs(best) + slack[which]) / np.abs(b - a)
@@ -45,7 +46,7 @@ def solve(
             which, a, b, c, fa, fb, fc, least = (
                 each[open_] for each in (which, a, b, c, fa, fb, fc, least)
             )
-        if not which.size:
+        if not which.size or step == max_steps:
             break
         if step == 0:
             share = fa / (fa - fb)

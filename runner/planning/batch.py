@@ -24,8 +24,8 @@ from runner.planning.intervals import bounds
 from runner.planning.monotonicity import fixed_value
 from runner.planning.posteriors import log_kernel, updated
 from runner.planning.rule import DecisionRule
-from runner.questions.bayes_factors import negation
 from runner.questions.evaluator import QuestionEvaluator
+from runner.questions.negation import negation
 from runner.questions.vocabulary import arguments_of
 
 

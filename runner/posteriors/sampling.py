@@ -6,17 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import special
-lazy from scipy.stats import qmc
 
 from runner.core.arrays import Array, Values
 from runner.core.posterior import BATCHES, Factorised, Joint, WeightedPoints
 from runner.distributions import Distribution
 from runner.numerics.lattice import even_scores
+from runner.numerics.sobol import sobol
 
 # Listing more combinations than this takes more memory and time than sampling them does.
 MAX_ENUMERATED = 4_000_000
-# Sobol points in each batch. Past `_MANY_VARIABLES`, fewer keep the memory near 100 MB.
-_PER_BATCH, _PER_BATCH_OF_MANY, _MANY_VARIABLES = 1 << 15, 1 << 13, 24
+# Sobol points in each batch, as powers of 2. Past `_MANY_VARIABLES`, fewer keep the memory near
+# 100 MB. So few are also taken where every point needs a search for a quantile.
+_LOG_PER_BATCH, _LOG_FEWER, _MANY_VARIABLES = 15, 13, 24
 # Normal scores between which quantiles are interpolated. The fine table, which serves answers, errs
 # by about a millionth of an sd. The coarse one serves figures, and is 20 times quicker to make.
 _FINE_KNOTS, _COARSE_KNOTS = np.linspace(-6, 6, 4097), np.linspace(-4.5, 4.5, 181)
@@ -51,14 +52,14 @@ def sampled(factorised: Factorised, rng: np.random.Generator) -> WeightedPoints:
     a lattice does.
     """
     count = len(factorised.conditionals)
-    per_batch = _PER_BATCH if count <= _MANY_VARIABLES else _PER_BATCH_OF_MANY
+    dependent = any(conditional.parents for conditional in factorised.conditionals)
+    costly = factorised.draw or (factorised.precision and dependent)
+    per_batch = 1 << (_LOG_FEWER if costly or count > _MANY_VARIABLES else _LOG_PER_BATCH)
     # Batches are runs of one sequence, so the whole is spread more evenly than their errors say.
-    # With the usual 30 bits, points would coincide and pass for atoms.
-    cube = qmc.Sobol(count, bits=52, rng=rng).random(BATCHES * per_batch)
-    scores = special.ndtri(cube.T + 2.0**-53)
+    cube = sobol(count, (BATCHES * per_batch).bit_length() - 1, rng)
     values: dict[str, Array] = {}
-    for conditional, z in zip(factorised.conditionals, scores, strict=True):
-        values[conditional.name] = _from_scores(conditional.given(values), z)
+    for conditional, shares in zip(factorised.conditionals, cube, strict=True):
+        values[conditional.name] = _from_scores(conditional.given(values), special.ndtri(shares))
     batches = np.repeat(np.arange(BATCHES), per_batch)
     return WeightedPoints(factorised.complete(values), np.zeros(batches.size), batches)
 
@@ -132,7 +133,10 @@ def _interpolated(distribution: Distribution, z: Array, knots: Array) -> Array:
     """Return the quantiles at normal scores `z`, from a table wherever they are smooth in `z`."""
     if distribution.shape or distribution.has_atoms:
         return np.asarray(distribution.at_score(z))
-    x = np.interp(z, knots, distribution.at_score(knots))
+    # The knots are evenly spaced, which saves the search that `np.interp` would make.
+    table, place = distribution.at_score(knots), (z - knots[0]) / (knots[1] - knots[0])
+    at = place.astype(np.intp).clip(0, knots.size - 2)
+    x = table[at] + (place - at) * np.diff(table)[at]
     if (beyond := np.abs(z) > knots[-1]).any():
         x[beyond] = distribution.at_score(z[beyond])
     return np.asarray(x)

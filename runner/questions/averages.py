@@ -6,21 +6,27 @@ is standard normal, so one set of panels suits them all.
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
 
-from runner.core.arrays import Array, Values
+from runner.core.arrays import Array, Numbers, Values
 from runner.core.posterior import Conditional
 from runner.distributions import Distribution
-from runner.numerics.integrals import integrate
+from runner.numerics.integrals import BatchMargins, integrate, trapezoid
 
 # The edges of the first panels, in normal scores. They leave out a probability of about 1e-15.
 BULK = np.array([-8, -5.5, -3.4, -1.6, 0, 1.6, 3.4, 5.5, 8])
 # For rare events, these reach a tail probability of about 1e-239.
 FAR = np.concatenate([[-33, -27, -21, -16, -11.5], BULK, [11.5, 16, 21, 27, 33]])
-# The integrand gets at most this many points in one call, which bounds the memory.
-_MAX_AT_ONCE = 1 << 15
+# The nodes of the trapezoid rule, which give about eight digits of a smooth integrand.
+_EVEN_SCORES = np.linspace(-22 / 3, 22 / 3, 45)
+# One call takes at most so many points, or so many integrals, which bounds the memory.
+_MAX_AT_ONCE, _MAX_INTEGRALS = 1 << 14, 1 << 11
+# The quantiles at the latest sets of scores are kept, if there are no more than a first pass has.
+_KEPT_SETS, _MAX_KEPT_SCORES = 64, 400
 # A sum over more counts than this takes them at even steps, since its terms are then smooth.
 _MAX_COUNTS = 1024
 
@@ -28,99 +34,127 @@ _MAX_COUNTS = 1024
 Integrand = Callable[[Values, int], tuple[Array, Array]]
 
 
-def average(
-    conditionals: Sequence[Conditional],
-    integrand: Integrand,
-    given: Values,
-    count: int,
-    *,
-    edges: Array = BULK,
-    relative: float = 1e-9,
-    absolute: float = 0.0,
-    extrapolate: bool = False,
-) -> tuple[Array, Array]:
-    """Return `count` expectations of `integrand` over `conditionals`, and their errors.
+@dataclass(frozen=True)
+class Expectation:
+    """The expectation of an integrand, with the settings of its quadrature."""
 
-    Each array in `given`, and both that are returned, is shaped (count,). `relative` and `absolute`
-    are the tolerances. `extrapolate` adds what lies beyond `edges`, as an unbounded integrand
-    needs.
-    """
-    if not conditionals:
-        return _in_pieces(integrand, given, count)
-    conditional, rest = conditionals[0], conditionals[1:]
+    integrand: Integrand
+    edges: Array = field(default_factory=lambda: BULK)
+    # The tolerance, as a share of the result.
+    relative: float = 1e-9
+    # Whether to add what lies beyond `edges`, as an unbounded integrand needs.
+    extrapolate: bool = False
+    # Takes what the integrand does, and gives rows that change sign where it jumps or kinks.
+    margins: Callable[[Values, int], Array] | None = None
+    # Whether to try the trapezoid rule first. Its fewer nodes matter where integrals are nested.
+    nested: bool = False
 
-    def inner(x: Array, owner: Array) -> tuple[Array, Array]:
-        values = {**{name: each[owner] for name, each in given.items()}, conditional.name: x}
+    def over(
+        self, conditionals: Sequence[Conditional], given: Values, count: int, absolute: Numbers = 0
+    ) -> Array:
+        """Return `count` expectations over `conditionals` and their errors, shaped (2, count).
 
-        def deeper(values: Values, count: int) -> tuple[Array, Array]:
-            options = {"relative": relative, "absolute": absolute}
-            return average(
-                rest, integrand, values, count, edges=edges, extrapolate=extrapolate, **options
-            )
+        Each array in `given` is shaped (count,), as the tolerance `absolute` may be.
+        """
+        absolute, total = np.broadcast_to(absolute, count), np.zeros((2, count))
+        if count > (most := _MAX_INTEGRALS if conditionals else _MAX_AT_ONCE):
+            for part in (slice(start, start + most) for start in range(0, count, most)):
+                piece = {name: each[part] for name, each in given.items()}
+                total[:, part] = self.over(conditionals, piece, absolute[part].size, absolute[part])
+            return total
+        if not conditionals:
+            total[0], total[1] = self.integrand(given, count)
+            return total
+        conditional, rest = conditionals[0], conditionals[1:]
 
-        return _in_pieces(deeper, values, x.size, 2048 if rest else _MAX_AT_ONCE)
+        def values_at(x: Array, owner: Array) -> dict[str, Numbers]:
+            return {**{name: each[owner] for name, each in given.items()}, conditional.name: x}
 
-    total = np.zeros((2, count))
-    for log_weight, part in conditional.given(given).parts():
-        if part.counting and part.shape:
-            result = _over_counts(part, inner, count)
-        elif part.has_atoms:
-            x, masses = part.atoms()
-            x, masses = x[masses > 1e-300], masses[masses > 1e-300]
-            found = inner(np.tile(x, count), np.repeat(np.arange(count), x.size))
-            result = np.reshape(found, (2, count, x.size)) @ masses
-        else:
-            result = _over_scores(part, inner, count, edges, relative, absolute, extrapolate)
-        total += math.exp(log_weight) * result
-    return total[0], total[1]
+        def inner(x: Array, owner: Array, weight: Numbers = 1.0) -> Array:
+            return self.over(rest, values_at(x, owner), x.size, absolute[owner] / weight)
+
+        def margins(x: Array, owner: Array) -> Array:
+            assert self.margins is not None
+            values = values_at(x, owner)
+            for later in rest:
+                values[later.name] = later.given(values).at_score(np.zeros(1)) + np.zeros(x.size)
+            return self.margins(values, x.size)
+
+        for log_weight, part in conditional.given(given).parts():
+            if part.counting and part.shape:
+                result = _over_counts(part, inner, count)
+            elif part.has_atoms:
+                x, masses = part.atoms()
+                x, masses = x[masses > 1e-300], masses[masses > 1e-300]
+                found = inner(np.tile(x, count), np.repeat(np.arange(count), x.size))
+                result = found.reshape(2, count, x.size) @ masses
+            else:
+                result = self._over_scores(part, inner, margins, absolute)
+            total += math.exp(log_weight) * result
+        return total
+
+    @np.errstate(all="ignore")
+    def _over_scores(
+        self,
+        distribution: Distribution,
+        inner: Callable[..., Array],
+        margins: BatchMargins,
+        absolute: Array,
+    ) -> Array:
+        def weighted(z: Array, owner: Array) -> tuple[Array, Array]:
+            weight = np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
+            # An inner integral needs less accuracy the less it weighs in this one.
+            x = _at_scores(distribution, z, owner)
+            values, errors = inner(x, owner, weight * np.ptp(self.edges)) * weight
+            return values, errors
+
+        first, last = (_resolved(distribution, x, self.extrapolate) for x in self.edges[[0, -1]])
+        result, left = np.zeros((2, absolute.size)), np.arange(absolute.size)
+        if self.nested:
+            scores = _EVEN_SCORES[(first <= _EVEN_SCORES) & (last >= _EVEN_SCORES)]
+            result[0], error, noise = trapezoid(weighted, scores, left.size)
+            result[1] = error + noise
+            left = left[~(error <= self.relative * np.abs(result[0]) + absolute + noise)]
+            if not left.size:
+                return result
+
+        def turning(z: Array, owner: Array) -> Array:
+            return margins(_at_scores(distribution, z, left[owner]), left[owner])
+
+        result[:, left] = integrate(
+            lambda z, owner: weighted(z, left[owner]),
+            np.unique(np.clip(self.edges, first, last)),
+            left.size,
+            self.relative,
+            absolute[left],
+            turning if self.margins else None,
+        )
+        for end in (first, last) if self.extrapolate else ():
+            z = end * np.array([1, 0.98, 0.96])
+            scores, owner = np.repeat(z, left.size), np.tile(left, 3)
+            values = inner(_at_scores(distribution, scores, owner), owner)[0]
+            result[:, left] += _beyond(values.reshape(3, -1), special.ndtr(-np.abs(z)))
+        return result
 
 
-def _in_pieces(
-    integrand: Integrand, given: Values, count: int, most: int = _MAX_AT_ONCE
-) -> tuple[Array, Array]:
-    """Call the integrand on `most` points at a time, which bounds the memory."""
-    values, errors = np.empty((2, count))
-    for start in range(0, count, most):
-        part = slice(start, min(start + most, count))
-        piece = {name: each[part] for name, each in given.items()}
-        values[part], errors[part] = integrand(piece, part.stop - start)
-    return values, errors
+def _at_scores(distribution: Distribution, z: Array, owner: Array) -> Array:
+    """Return the quantiles at normal scores, of the members `owner` if it is a batch."""
+    if distribution.shape:
+        return np.asarray(distribution.take(owner).at_score(z))
+    # Integrals side by side, and one after another, mostly ask for the same costly quantiles.
+    distinct, back = np.unique(z, return_inverse=True)
+    if distinct.size > _MAX_KEPT_SCORES:
+        return np.asarray(distribution.at_score(distinct)[back])
+    return np.asarray(_remembered(distribution, distinct.tobytes())[back])
 
 
-@np.errstate(all="ignore")
-def _over_scores(
-    distribution: Distribution,
-    inner: Callable[[Array, Array], tuple[Array, Array]],
-    count: int,
-    edges: Array,
-    relative: float,
-    absolute: float,
-    extrapolate: bool,
-) -> Array:
-    def at(z: Array, owner: Array) -> tuple[Array, Array]:
-        if distribution.shape:
-            return inner(distribution.take(owner).at_score(z), owner)
-        # Integrals side by side mostly ask for the same scores, and quantiles are costly.
-        distinct, back = np.unique(z, return_inverse=True)
-        return inner(distribution.at_score(distinct)[back], owner)
-
-    def weighted(z: Array, owner: Array) -> tuple[Array, Array]:
-        values, errors = at(z, owner)
-        weight = np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
-        return values * weight, errors * weight
-
-    first, last = (_resolved(distribution, end, extrapolate) for end in (edges[0], edges[-1]))
-    edges = np.concatenate([[first], edges[(edges > first) & (edges < last)], [last]])
-    result = np.array(integrate(weighted, edges, count, relative, absolute))
-    for end in (first, last) if extrapolate else ():
-        z = end * np.array([1, 0.98, 0.96])
-        values = at(np.repeat(z, count), np.tile(np.arange(count), 3))[0].reshape(3, count)
-        result += _beyond(values, special.ndtr(-np.abs(z)))
-    return result
+@lru_cache(_KEPT_SETS)
+def _remembered(distribution: Distribution, scores: bytes) -> Numbers:
+    return distribution.at_score(np.frombuffer(scores))
 
 
 def _over_counts(
-    distribution: Distribution, inner: Callable[[Array, Array], tuple[Array, Array]], count: int
+    distribution: Distribution, inner: Callable[[Array, Array], Array], count: int
 ) -> Array:
     """Sum over the range of each discrete distribution in a batch.
 

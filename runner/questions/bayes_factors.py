@@ -2,32 +2,19 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from runner.core.errors import SpecError, clip, refusal
 from runner.core.estimate import Estimate
 from runner.core.model import Model
 from runner.core.posterior import Fit
 from runner.core.protocols import PointNull, Refit, is_sharp
-from runner.language import Call, Compare, Expr, Name, Unary, pinned_value, tied_names
+from runner.language import Compare, Expr, Unary, pinned_value, tied_names
 from runner.questions.expressions import ExpressionEvaluator
+from runner.questions.negation import negation
 
 # A probability that may be out by more than a factor of two, about exp(0.7), makes no useful ratio.
 _MAX_LOG_ERROR = 0.7
-_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
-
-
-def negation(event: Expr) -> Expr:
-    """Return the opposite of a condition, with source text that reads naturally."""
-    if isinstance(event, Unary) and event.operator == "not":
-        return event.operand
-    if isinstance(event, Compare):
-        operator = _OPPOSITE[event.operator]
-        return replace(
-            event, operator=operator, source=f"{event.left.source} {operator} {event.right.source}"
-        )
-    inner = event.source if isinstance(event, Name | Call) else f"({event.source})"
-    return Unary("not", event, source=f"not {inner}")
 
 
 def log_ratio(first: Estimate, second: Estimate, what: str) -> Estimate:

@@ -15,7 +15,7 @@ from runner.core.protocols import (
 )
 from runner.distributions.base import number_text
 from runner.language import Call, Expr, Name, constant, quoted, rewrite
-from runner.questions.bayes_factors import negation
+from runner.questions.negation import negation
 from runner.questions.vocabulary import ON_EVENTS, QUESTIONS, Scope, predicted, predictions_in
 from runner.results.summaries import AnswerType
 

@@ -10,11 +10,14 @@ from runner.core.arrays import Array, Numbers, Values
 from runner.core.errors import clip, refusal
 from runner.core.estimate import Estimate
 from runner.distributions import Distribution, regions
+from runner.distributions.cell_regions import region_from_cdf
 from runner.distributions.combined import atoms_first
 from runner.language import Binary, Compare, Expr, Name, evaluate, is_condition
 from runner.numerics.roots import solve
-from runner.questions.averages import BULK, FAR, average
+from runner.questions.averages import BULK, FAR, Expectation
+from runner.questions.budget import spend
 from runner.questions.existence import divergence
+from runner.questions.lines import turning_points
 from runner.questions.quantity import Quantity, values_at
 
 # No spec can write these names.
@@ -23,6 +26,10 @@ _LOW, _HIGH = Name("#low"), Name("#high")
 _SKETCH = 1e-4
 # Each count's probability is an integral of its own, so more would take too long.
 _MAX_COUNTS = 20_000
+# The work of evaluating an expression at a point, as a share of that of finding a root.
+_POINT_WORK = 0.15
+# A region is sought this far outside the pilot, in multiples of its range.
+_OUTSIDE = 4.0 ** np.array([-2, -1, 0, 2, 6, 12, 20])
 
 
 class Derived(Distribution):
@@ -52,18 +59,21 @@ class Derived(Distribution):
         self.has_density = not self.counting and bool((counts == 1).sum() > 8)
         self.has_atoms = bool(self.atoms()[0].size) if self.has_density else True
 
-    def _chance(self, condition: Expr, relative: float = 1e-9, **limits: Numbers) -> Array:
+    def _chance(
+        self, condition: Expr, relative: float = 1e-9, size: float = 0.0, **limits: Numbers
+    ) -> Array:
         arrays = np.broadcast_arrays(*(np.asarray(each, dtype=float) for each in limits.values()))
         given = {f"#{name}": each.ravel() for name, each in zip(limits, arrays, strict=True)}
         values, errors = self.quantity.probabilities(
-            condition, given, arrays[0].size, BULK, relative
+            condition, given, arrays[0].size, BULK, relative, size
         )
         if relative < _SKETCH:
             self.error = max(self.error, self.quantity.conditional_error + errors.max(initial=0))
         return values.reshape(arrays[0].shape)
 
-    def tail(self, x: Numbers, upper: bool) -> Numbers:
-        return self._chance(Compare(">" if upper else "<=", self.tree, _HIGH), high=x)
+    def tail(self, x: Numbers, upper: bool, size: float = 0.0) -> Numbers:
+        """A tail that is far below `size` is computed only to the accuracy of one of that size."""
+        return self._chance(Compare(">" if upper else "<=", self.tree, _HIGH), size=size, high=x)
 
     def _within(self, low: Numbers, high: Numbers, relative: float = 1e-9) -> Array:
         if self.quantity.kinked:
@@ -76,7 +86,7 @@ class Derived(Distribution):
 
     def sketch(self, edges: Array) -> Array:
         """The CDF to the few digits that a figure needs."""
-        return self._chance(Compare("<=", self.tree, _HIGH), _SKETCH, high=edges)
+        return self._chance(Compare("<=", self.tree, _HIGH), _SKETCH, _SKETCH, high=edges)
 
     @np.errstate(all="ignore")
     def log_between(self, low: Numbers, high: Numbers) -> Numbers:
@@ -130,8 +140,10 @@ class Derived(Distribution):
         # On the normal-score scale a CDF is nearly straight, so few steps are needed.
         target, sign = special.ndtri(np.clip(flat, 1e-14, 1 - 1e-14)), -1 if upper else 1
 
+        size = float(np.minimum(flat, 1 - flat).min()) / 2
+
         def excess(x: Array, which: Array) -> Array:
-            tail = self.tail(np.floor(x) if self.counting else x, upper)
+            tail = self.tail(np.floor(x) if self.counting else x, upper, size)
             score = special.ndtri(np.clip(tail, 1e-300, 1 - 1e-16))
             return np.asarray(sign * (score - target[which]) + 1e-12 * self.counting)
 
@@ -206,35 +218,21 @@ class Derived(Distribution):
 
     def hdi(self, level: float) -> regions.Region:
         self.low, self.high = self._limits
-        if self.has_atoms:
-            region = super().hdi(level)
-            return region._replace(error=1e-6 * self.has_density * np.diff(region.pieces).sum())
-        x = self._spaced(12)
-        heights = np.log(np.maximum(np.diff(self.sketch(x)), 1e-300) / np.diff(x))
-        top, rises = int(heights.argmax()), np.diff(heights)
-        if (rises[:top] < -0.01).any() or (rises[top:] > 0.01).any() or np.ptp(heights) < 0.01:
-            region = super().hdi(level)
-        else:
-            region = regions.Region([self._one_piece(level)])
-        ends = np.array(region.pieces)
-        missed = abs(float(np.diff(self.cdf(ends)).sum()) - level)
-        share = (
-            (1e-7 if len(ends) == 1 else 1e-6) + 30 * (self.error + missed)
-            if missed < 1e-6
-            else math.inf
-        )
-        return region._replace(error=share * float(np.diff(ends).sum()))
+        return regions.region_of(self, level, lambda _, rest: self._continuous_region(rest))
 
-    def _one_piece(self, level: float) -> tuple[float, float]:
-        """It starts at a limit of the range if the density is higher there than at its end."""
-        for upper, limit in ((False, self.low), (True, self.high)):
-            if math.isfinite(limit):
-                near, far = self.quantile(np.array([1e-8, level]), upper)
-                if np.diff(self.log_density(np.array([near, far]), _SKETCH / 10)) <= 0:
-                    return (float(far), limit) if upper else (limit, float(far))
-        low, high = map(np.atleast_1d, self.eti(level))
-        low, high = regions.unimodal_interval(self, level, low, high, 1e-5)
-        return float(low[0]), float(high[0])
+    def _continuous_region(self, level: float) -> regions.Region:
+        """Return the densest region that holds `level`, leaving the atoms' mass aside."""
+        atoms, masses = self.atoms()
+        covered = np.append(0, np.cumsum(masses))
+
+        def below(x: Array) -> tuple[Array, float]:
+            whole = self.tail(x, False, (1 - covered[-1] - level) / 2)
+            return whole - covered[np.searchsorted(atoms, x, side="right")], self.error
+
+        x = np.union1d(self._spaced(12), atoms)
+        outside = np.ptp(x) * _OUTSIDE
+        x = np.concatenate([x[0] - outside, x, x[-1] + outside])
+        return region_from_cdf(below, np.unique(np.clip(x, self.low, self.high)), level)
 
     @cached_property
     def _divergence(self) -> tuple[float, bool]:
@@ -273,7 +271,14 @@ class Derived(Distribution):
             else 0.0
         )
 
+        turning, nested = turning_points(self.tree), self.quantity.dimensions > 2
+
+        def margins(values: Values, count: int) -> Array:
+            whole = factorised.complete(values)
+            return np.array([np.broadcast_to(evaluate(each, whole), count) for each in turning])
+
         def power(values: Values, count: int) -> tuple[Array, Array]:
+            spend(nested * _POINT_WORK, count)
             x = np.broadcast_to(
                 evaluate(self.tree, factorised.complete(values), decimals=True), count
             )
@@ -284,10 +289,12 @@ class Derived(Distribution):
         relative = (1e-11, 1e-11, 1e-9, 1e-7)[self.quantity.dimensions]
         relative = max(relative, factorised.precision)
         edges = FAR if self.quantity.dimensions < 2 else FAR[2:-2]
-        (value,), (error,) = average(
-            factorised.conditionals, power, {}, 1, edges=edges, relative=relative, extrapolate=True
-        )
         size = float(np.mean(np.abs(self.pilot - centre) ** order))
+        typical = float(np.median(np.abs(self.pilot - centre) ** order))
+        expectation = Expectation(
+            power, edges, relative, True, margins if turning else None, nested
+        )
+        (value,), (error,) = expectation.over(factorised.conditionals, {}, 1, relative * typical)
         error += 10 * self.quantity.conditional_error * size
         return Estimate(
             float(value),

@@ -114,12 +114,12 @@ class EstimatedDistribution:
             return float(max(gaps.min(axis=0).max(), gaps.min(axis=1).max()))
 
         own = math.inf if self.doubt.chance > MAX_LOST else region.error
-        if self.best.error or self.halves:
+        if self.halves or (self.best.error and not region.error):
             outside = each_tail(level)
             own += max(
                 self.best.quantile_error(q, float(self.best.quantile(q)))
                 for q in (outside, 1 - outside)
-            ) * (not region.error or bool(self.halves))
+            )
         error = self._error(distance, own)
         # Draws leave a sliver between an atom and the density that starts there.
         sliver = min(error, 1e-3 * np.ptp(edges)) if self.halves and self.best.has_density else 0.0

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
@@ -20,8 +20,11 @@ from runner.questions.derived import Derived
 from runner.questions.estimated import EstimatedDistribution
 from runner.questions.existence import divergence
 from runner.questions.lines import margins_in
-from runner.questions.quantity import Quantity, not_defined, parts_to_check
+from runner.questions.negation import negation
+from runner.questions.quantity import Quantity, alike, not_defined, parts_to_check
 
+# A probability is taken as 1 less its opposite's only if that is below this, and costs no digit.
+_MAX_LOG_OPPOSITE = math.log(0.9)
 # A half-sample only measures an error, so past this many draws its neighbours are merged.
 _MAX_IN_HALVES = 600_000
 # A distribution made of draws holds them 16 times over, in up to 100 MB. Questions on one
@@ -51,15 +54,25 @@ class ExpressionEvaluator:
     It integrates where an expression rests on few variables, and otherwise samples with `rng`.
     """
 
-    def __init__(self, posterior: Posterior, rng: Callable[[], np.random.Generator]) -> None:
-        self.posterior, self.rng = posterior, rng
-        self.coarser = ExpressionEvaluator(posterior.coarser, rng) if posterior.coarser else None
+    def __init__(
+        self, posterior: Posterior, rng: Callable[[], np.random.Generator], max_dimensions: int = 3
+    ) -> None:
+        self.posterior, self.rng, self.max_dimensions = posterior, rng, max_dimensions
+        self.coarser = self._under(posterior.coarser) if posterior.coarser else None
         self._of_name = cache(self._estimated)
         self._of_expression = lru_cache(_KEPT_DISTRIBUTIONS)(self._estimated)
-        self.log_probability = cache(self._log_probability)
+        self._log_probabilities: dict[Expr, Estimate] = {}
         self._joint = lru_cache(_KEPT_JOINTS)(posterior.joint)
         self.points = lru_cache(_KEPT_JOINTS)(self._weighted_points)
         self._zones_of = cache(self._own_zones)
+
+    def _under(self, posterior: Posterior) -> ExpressionEvaluator:
+        return ExpressionEvaluator(posterior, self.rng, self.max_dimensions)
+
+    @cached_property
+    def sampling_sooner(self) -> ExpressionEvaluator:
+        """An evaluator of the same posterior that integrates over no more than two variables."""
+        return ExpressionEvaluator(self.posterior, self.rng, 2)
 
     def estimated(self, tree: Expr) -> EstimatedDistribution:
         """Return an expression's distribution. A parameter's is kept, for figures and checks."""
@@ -81,7 +94,9 @@ class ExpressionEvaluator:
         if isinstance(form, WeightedPoints):
             return None
         quantity = Quantity.simplest(form, tree)
-        return quantity if quantity.integrable else None
+        return (
+            quantity if quantity.integrable and quantity.dimensions <= self.max_dimensions else None
+        )
 
     def _points(self, tree: Expr) -> tuple[Array, WeightedPoints]:
         points = self.points(self._names(tree))
@@ -94,11 +109,7 @@ class ExpressionEvaluator:
 
     def _restated(self, tree: Expr) -> tuple[ExpressionEvaluator, Expr] | None:
         found = self._zones(tree) and ends.restated(self._joint(self._names(tree)), tree)
-        return (
-            (ExpressionEvaluator(found[0], self.rng), replace(found[1], source=tree.source))
-            if found
-            else None
-        )
+        return (self._under(found[0]), replace(found[1], source=tree.source)) if found else None
 
     def _zones(self, tree: Expr) -> list[ends.Zone]:
         names = () if ends.is_plain(tree) else names_in(tree)
@@ -133,11 +144,16 @@ class ExpressionEvaluator:
                 return seen[0] + known[0], seen[1] or known[1]
 
             estimated = replace(estimated, divergence=cache(diverges))
-        return (
-            replace(estimated, coarser=self.coarser.estimated(tree).best)
-            if self.coarser
-            else estimated
-        )
+        coarser = self._coarser_for(tree)
+        return replace(estimated, coarser=coarser.estimated(tree).best) if coarser else estimated
+
+    def _coarser_for(self, tree: Expr) -> ExpressionEvaluator | None:
+        """Return the coarser evaluator, unless it would repeat the same work on the same joint."""
+        if self.coarser is None or isinstance(tree, Name):
+            return self.coarser
+        names = self._names(self.posterior.restated(tree))
+        fine, coarse = self._joint(names), self.coarser._joint(names)
+        return None if alike(fine, coarse, names) else self.coarser
 
     def _own_estimated(self, tree: Expr) -> EstimatedDistribution:
         if not names_in(tree):
@@ -165,16 +181,27 @@ class ExpressionEvaluator:
             highest_moment=_highest_moment(values - float(best.quantile(0.5)), points.log_weights),
         )
 
-    def _log_probability(self, condition: Expr) -> Estimate:
+    def log_probability(self, condition: Expr) -> Estimate:
         """Return a log probability with the log's error, or for 0 with an absolute error."""
+        known = self._log_probabilities
+        if condition not in known:
+            log, error = known.get(negation(condition), Estimate(0.0))
+            if error and -math.inf < log < _MAX_LOG_OPPOSITE:
+                rest = -math.expm1(log)
+                known[condition] = Estimate(math.log(rest), error * math.exp(log) / rest)
+            else:
+                known[condition] = self._log_probability(condition)
+        return known[condition]
+
+    def _log_probability(self, condition: Expr) -> Estimate:
         if restated := self._restated(condition):
             return restated[0].log_probability(restated[1])
         lost = self._doubt(condition).chance
         log, error = self._own_log_probability(condition)
         own = Estimate(log, error + lost * (math.exp(min(-log, 700)) if log > -math.inf else 1))
-        if self.coarser is None:
+        if (coarser := self._coarser_for(condition)) is None:
             return own
-        other = self.coarser.log_probability(condition).value
+        other = coarser.log_probability(condition).value
         gap = (
             math.exp(other)
             if own.value == -math.inf

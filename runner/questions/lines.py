@@ -5,7 +5,8 @@ each comparison's margin (its left side less its right). The distribution's own 
 between them, so nothing is lost to a grid or to a subtraction from 1.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -24,6 +25,8 @@ _SCORES = np.append(_SCORES, -_SCORES[-2::-1])
 _ZOOM = np.linspace(0, 1, 10)[:, None]
 # Distances that span nearly all the doubles, to find a root however far out it lies.
 _LADDER = 16.0 ** np.arange(-240, 241)
+# A normal score matters no more finely than this, and near 0 the parameters can't show more.
+_SCORE_GRAIN = 1e-13
 
 # Takes points along the variable, and which slice each is on.
 _Along = Callable[[Array, Array], Array]
@@ -63,20 +66,22 @@ def scan_of(distribution: Distribution, fine: bool) -> Array:
     if isinstance(distribution, Counting) and distribution.shape:
         mean, sd = distribution.mean_and_sd()
         return np.asarray(np.clip(mean + 3 * sd * _SCORES[:, None], low, high))
-    if distribution.shape or not (fine or len(distribution.parts()) > 1):
-        x = distribution.at_score(_SCORES[:, None])
-        return np.asarray(np.clip(x, -1e300, 1e300))
+    if distribution.shape:
+        return np.asarray(np.clip(distribution.at_score(_SCORES[:, None]), -1e300, 1e300))
+    if not fine:
+        each = [part.at_score(_SCORES) for _, part in distribution.parts()]
+        return np.sort(np.clip(np.concatenate(each), -1e300, 1e300))[:, None]
     marks = distribution.landmarks()
     points: list[Numbers] = [marks, [end for end in (low, high) if np.isfinite(end)]]
-    if fine and np.isfinite(high - low):
+    if np.isfinite(high - low):
         points.append(np.linspace(low, high, 65))
-    if fine:
-        anchors = [low if np.isfinite(low) else marks[0], high if np.isfinite(high) else marks[-1]]
-        points += [anchor + side * _LADDER for anchor in anchors for side in (-1, 1)]
+    anchors = [low if np.isfinite(low) else marks[0], high if np.isfinite(high) else marks[-1]]
+    points += [anchor + side * _LADDER for anchor in anchors for side in (-1, 1)]
     x = np.unique(np.concatenate(points))
     return x[(x >= low) & (x <= high), None]
 
 
+@dataclass(frozen=True)
 class Slices:
     """`count` one-dimensional slices through a joint distribution, along the variable `name`.
 
@@ -84,8 +89,28 @@ class Slices:
     shaped (count,). Arrays of points have the slices along their last axis.
     """
 
-    def __init__(self, factorised: Factorised, name: str, given: Values, count: int) -> None:
-        self.factorised, self.name, self.given, self.count = factorised, name, given, count
+    factorised: Factorised
+    name: str
+    given: Values
+    count: int
+    # Roots are placed to within this, besides their own rounding.
+    grain: float = 0.0
+
+    def straightened(self, names: Sequence[str]) -> Slices:
+        """Return the same slices along a normal score in which these parameters are linear.
+
+        They are then derived once for each slice, and not again at every step of a search.
+        """
+        start, end = (
+            self.factorised.complete({**self.given, self.name: np.full(self.count, score)})
+            for score in (0.0, 1.0)
+        )
+        given = {**start, **{f"#slope {name}": end[name] - start[name] for name in names}}
+
+        def derive(values: Values) -> Values:
+            return {k: values[k] + values[f"#slope {k}"] * values[self.name] for k in names}
+
+        return Slices(Factorised((), derive), self.name, given, self.count, _SCORE_GRAIN)
 
     def value(self, tree: Expr, x: Array, lines: Array | slice, decimals: bool = False) -> Array:
         """Evaluate a tree at the points `x`, on the slices that `lines` indexes."""
@@ -102,24 +127,42 @@ class Slices:
         `zooms` is how many steps to spend on finding two roots between neighbouring points of
         `scan`.
         """
+        found = [np.empty((0, self.count)), *self._roots_of_each(margins, scan, zooms)]
+        return np.sort(np.concatenate(found), axis=0)
+
+    def _roots_of_each(self, margins: list[Expr], scan: Array, zooms: int) -> Iterator[Array]:
         scan = np.broadcast_to(scan, (scan.shape[0], self.count))
-        found = [np.empty((0, self.count))]
         for margin in margins:
 
             def along(x: Array, lines: Array, margin: Expr = margin) -> Array:
                 return self.value(margin, x, lines)
 
             y = self.value(margin, scan, slice(None))
-            if (turns := _turns(along, scan, y, zooms)).size:
+            if zooms and (turns := _turns(along, scan, y, zooms)).size:
                 scan = _with_points(scan, turns)
                 y = self.value(margin, scan, slice(None))
-            if (roots := _roots(along, scan, y)).size:
-                found.append(roots)
-                if margin is not margins[-1]:
-                    # A pole has no value of its own, so later margins are scanned just beside it.
-                    nudge = 4e-15 * np.abs(np.where(np.isinf(roots), 0, roots)) + 1e-200
-                    scan = _with_points(scan, np.concatenate([roots - nudge, roots + nudge]))
-        return np.sort(np.concatenate(found), axis=0)
+            yield (roots := _roots(along, scan, y, self.grain))
+            if roots.size and margin is not margins[-1]:
+                scan = _with_points(scan, _beside(roots, self.grain))
+
+    @np.errstate(all="ignore")
+    def corners(self, margins: list[Expr], scan: Array) -> Array:
+        """Return rows of values that change sign, from slice to slice, where the roots change form.
+
+        That is where two margins' roots meet, or where one leaves the scan, so a probability may
+        have a kink or a jump there. The rows are each margin at the ends of the scan, and beside
+        the first and last roots of each margin before it.
+        """
+        probes, rows = np.broadcast_to(scan[[0, -1]], (2, self.count)), []
+        roots = self._roots_of_each(margins, scan, zooms=0)
+        for margin in margins:
+            if rows:
+                own = np.where(np.isfinite(own := next(roots)), own, np.nan)
+                outer = [each.reduce(own, initial=np.nan) for each in (np.fmin, np.fmax)]
+                probes = np.concatenate([probes, _beside(np.array(outer), self.grain)])
+            values = self.value(margin, probes, slice(None))
+            rows.append(np.where(np.isnan(probes), np.nan, values))
+        return np.concatenate(rows)
 
     @np.errstate(all="ignore")
     def log_share(self, condition: Expr, distribution: Distribution, scan: Array) -> Array:
@@ -160,6 +203,12 @@ def _snapped(cuts: Array, distribution: Distribution) -> Array:
     return np.where(close, nearest, cuts)
 
 
+def _beside(roots: Array, grain: float) -> Array:
+    """Return points just below and just above each root, since a pole has no value of its own."""
+    nudge = 4e-15 * np.abs(np.where(np.isinf(roots), 0, roots)) + 2 * grain + 1e-200
+    return np.concatenate([roots - nudge, roots + nudge])
+
+
 def _with_points(scan: Array, points: Array) -> Array:
     return np.sort(np.concatenate([scan, np.clip(points, scan[0], scan[-1])]), axis=0)
 
@@ -174,7 +223,7 @@ def _by_line(x: Array, lines: Array, count: int) -> Array:
     return table
 
 
-def _roots(along: _Along, scan: Array, y: Array) -> Array:
+def _roots(along: _Along, scan: Array, y: Array, grain: float) -> Array:
     sign = np.sign(y)
     at, lines = np.nonzero(sign[:-1] * sign[1:] < 0)
     x = solve(
@@ -182,6 +231,7 @@ def _roots(along: _Along, scan: Array, y: Array) -> Array:
         scan[at, lines],
         scan[at + 1, lines],
         (y[at, lines], y[at + 1, lines]),
+        width=grain,
     )
     if (zero := sign == 0).any():
         # Where a run of zeros ends between scan points, the end is found by bisection.
@@ -194,6 +244,7 @@ def _roots(along: _Along, scan: Array, y: Array) -> Array:
             lambda points, which: (along(points, edge_lines[run][which]) == 0) - 0.5,
             scan[edge, edge_lines][run],
             scan[edge + 1, edge_lines][run],
+            width=grain,
         )
         x, lines = np.concatenate([x, ends]), np.concatenate([lines, edge_lines])
     return _by_line(x, lines, scan.shape[1])

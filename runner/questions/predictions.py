@@ -18,7 +18,7 @@ from runner.core.posterior import (
 from runner.core.protocols import Prediction
 from runner.distributions import Atoms, Distribution
 from runner.posteriors.independent import as_factorised
-from runner.questions.averages import average
+from runner.questions.averages import Expectation
 
 # Each possible count costs an integral, so a prediction with more than this many is not listed.
 _MAX_LISTED = 1_000
@@ -99,9 +99,8 @@ def _listed(prediction: Prediction, parameter: Distribution) -> Distribution | N
         return np.exp(prediction.given(values).log_mass(values["#count"])), np.zeros(size)
 
     conditional = unconditional(name, parameter)
-    masses, errors = average(
-        [conditional], mass, {"#count": counts}, counts.size, relative=1e-10, absolute=1e-20
-    )
+    expectation = Expectation(mass, relative=1e-10)
+    masses, errors = expectation.over([conditional], {"#count": counts}, counts.size, 1e-20)
     with np.errstate(divide="ignore"):
         listed = Atoms(counts, np.log(np.maximum(masses, 0)))
     listed.error = float(errors.sum()) + parameter.error + 1e-15

@@ -1,7 +1,7 @@
 """An expression under a factorised joint: the variables that it needs, and how to integrate it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,12 +11,13 @@ from scipy import special
 from runner.core.arrays import Array, Numbers, Values
 from runner.core.errors import SpecError, clip, refusal
 from runner.core.estimate import Estimate
-from runner.core.posterior import Conditional, Factorised, unconditional
+from runner.core.posterior import Conditional, Factorised, Joint, unconditional
 from runner.distributions import Atoms, Distribution, mix
-from runner.language import Compare, Expr, evaluate, is_condition, names_in, walk
+from runner.language import Compare, Expr, Name, evaluate, is_condition, names_in, walk
 from runner.numerics.panels import tabulate
 from runner.posteriors.plain import with_ancestors
-from runner.questions.averages import BULK, FAR, average
+from runner.questions.averages import BULK, FAR, Expectation
+from runner.questions.budget import spend
 from runner.questions.lines import Slices, margins_in, scan_of, turning_points
 
 # So many evenly spread points show an expression's rough location and scale, at little cost.
@@ -35,6 +36,8 @@ _MIN_EFFECT = 1e-11
 # Below the first probability, what lies past `BULK` could reach the ninth digit, so the integral is
 # taken again out to `FAR`. Below the second, it is taken in logs.
 _RARE, _FAINT = 1e-6, 1e-100
+# Corners are sought between every two margins, which with more than these costs more than it saves.
+_MAX_MARGINS = 16
 
 
 def values_at(
@@ -49,6 +52,29 @@ def values_at(
         if conditional.name not in values:
             values[conditional.name] = conditional.given(values).at_score(score)
     return factorised.complete(values)
+
+
+def _pilot_scores(count: int) -> Array:
+    """Return evenly spread normal scores for `count` variables, shaped (variable, point)."""
+    steps = np.sqrt(_PRIMES[:count])[:, None] if count > 1 else 1 / _PILOT
+    return np.asarray(special.ndtri(np.atleast_2d((np.arange(_PILOT) + 0.5) * steps % 1)))
+
+
+def alike(first: Joint, second: Joint, names: Sequence[str]) -> bool:
+    """Say whether two joints are one, as shown by the same bits at a few normal scores."""
+    if not (isinstance(first, Factorised) and isinstance(second, Factorised)):
+        return False
+    count = len(first.conditionals)
+    if count != len(second.conditionals) or any(map(_may_be_discrete, first.conditionals)):
+        return False
+    scores = 2 * np.sin(np.arange(4.0 * count)).reshape(count, -1)
+    ours, theirs = values_at(first, scores), values_at(second, scores)
+    return all(np.array_equal(ours[name], theirs[name]) for name in names)
+
+
+def _may_be_discrete(conditional: Conditional) -> bool:
+    """The quantiles of such a variable may agree where its probabilities do not."""
+    return bool(conditional.parents) or not conditional.given({}).has_density
 
 
 def not_defined(tree: Expr) -> SpecError:
@@ -85,8 +111,7 @@ class Quantity:
         )
         if effects or count > _MAX_PROBED:
             return
-        steps = np.sqrt(_PRIMES[:count])[:, None] if count > 1 else 1 / _PILOT
-        self.scores = special.ndtri(np.atleast_2d((np.arange(_PILOT) + 0.5) * steps % 1))
+        self.scores = _pilot_scores(count)
         wide = values_at(factorised, 2 * self.scores[:, ::4])
         for part in parts_to_check(tree):
             if np.isnan(np.asarray(evaluate(part, wide), dtype=float)).any():
@@ -266,11 +291,36 @@ class Quantity:
             found.append((sum(math.exp(weight) for weight, _ in parts), branch))
         return found
 
-    def log_shares(self, condition: Expr, given: Values, count: int) -> Array:
-        """Return a condition's log probability given the outer variables, shaped (count,)."""
+    def _slices(self, given: Values, count: int) -> tuple[Slices, Distribution, Array]:
+        """Return the slices along the inner variable, its distribution on them, and their scan."""
         distribution = self.inner.given(given)
         scan = scan_of(distribution, fine=False) if self._scan is None else self._scan
         lines = Slices(self.factorised, self.inner.name, given, count)
+        return (
+            lines.straightened(names_in(self.tree)) if self._linear else lines,
+            distribution,
+            scan,
+        )
+
+    @cached_property
+    def _linear(self) -> bool:
+        """Whether the inner variable is a normal score in which the parameters are linear."""
+        if not (self.inner.straight and self.outer):
+            return False
+        scores = _pilot_scores(len(self.effects))[:, :_PROBES]
+        base = values_at(self.factorised, scores)
+        given = {each.name: base[each.name] for each in self.outer}
+        lines, x = Slices(self.factorised, self.inner.name, given, _PROBES), base[self.inner.name]
+        straight = lines.straightened(names := names_in(self.tree))
+        return all(
+            np.abs(straight.value(Name(name), x, slice(None)) - base[name]).max()
+            <= 1e-13 * np.std(base[name])
+            for name in names
+        )
+
+    def log_shares(self, condition: Expr, given: Values, count: int) -> Array:
+        """Return a condition's log probability given the outer variables, shaped (count,)."""
+        lines, distribution, scan = self._slices(given, count)
         return lines.log_share(condition, distribution, scan)
 
     def probabilities(
@@ -280,32 +330,37 @@ class Quantity:
         count: int,
         edges: Array = BULK,
         relative: float = 1e-9,
-    ) -> tuple[Array, Array]:
-        """Return `count` probabilities of a condition, and their errors.
+        size: float = 0.0,
+    ) -> Array:
+        """Return `count` probabilities of a condition and their errors, shaped (2, count).
 
         The condition may also name the arrays in `given`, such as thresholds, each shaped (count,).
+        The tolerance `relative` is a share of each probability, or of `size` if that is larger.
         """
         if self._branches:
-            values, errors = np.sum(
-                [
-                    np.multiply(share, each.probabilities(condition, given, count, edges, relative))
-                    for share, each in self._branches
-                ],
-                axis=0,
-            )
-            return values, errors
+            settings = condition, given, count, edges, relative, size
+            found = [share * each.probabilities(*settings) for share, each in self._branches]
+            return np.asarray(np.sum(found, axis=0))
+        turning, nested = turning_points(condition), self.dimensions > 2
 
-        def along(values: Values, size: int) -> tuple[Array, Array]:
-            shares = np.exp(self.log_shares(condition, values, size))
+        def along(values: Values, count: int) -> tuple[Array, Array]:
+            spend(nested * len(turning), count)
+            shares = np.exp(self.log_shares(condition, values, count))
             return shares, self.rounding * np.minimum(1e3 * shares, 1)
 
+        def corners(values: Values, count: int) -> Array:
+            spend(nested * len(turning), count)
+            lines, _, scan = self._slices(values, count)
+            return lines.corners(turning, scan)
+
         # Three variables multiply the work, and two digits fewer still leave all that is promised.
-        relative *= 100 if self.dimensions > 2 else 1
-        relative = max(relative, self.factorised.precision)
-        absolute = max(1e-14 if edges is BULK else 0.0, self.factorised.precision * 1e-4)
-        return average(
-            self.outer, along, given, count, edges=edges, relative=relative, absolute=absolute
+        relative = max(relative * (100 if nested else 1), self.factorised.precision)
+        absolute = max(1e-14 * (edges is BULK), self.factorised.precision * 1e-4, relative * size)
+        margins = corners if 0 < len(turning) <= _MAX_MARGINS else None
+        expectation = Expectation(
+            along, edges, relative, margins=margins, nested=nested and edges is BULK
         )
+        return expectation.over(self.outer, given, count, absolute)
 
     def log_probability(self) -> Estimate:
         """Return the log probability that the expression holds, with the error of that log."""
@@ -321,8 +376,11 @@ class Quantity:
             return Estimate(
                 min(log, 0.0), 100 * self.conditional_error + unseen * np.exp(min(-log, 700))
             )
+        size = float(self.pilot.mean()) / 2
         for edges in (BULK, FAR):
-            (value,), (error,) = self.probabilities(self.tree, {}, 1, self._with_cuts(edges))
+            (value,), (error,) = self.probabilities(
+                self.tree, {}, 1, self._with_cuts(edges), size=size
+            )
             if value > _RARE:
                 break
         if value < _FAINT and (faint := self._faint_log_probability()):

@@ -2,16 +2,20 @@
 
 import math
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from runner.core.errors import SpecError
 from runner.core.estimate import Estimate
 from runner.core.model import Model
 from runner.core.protocols import Fitted
 from runner.questions.answers import Answer
 from runner.questions.bayes_factors import BayesFactors, log_chance, log_ratio
+from runner.questions.budget import OverBudget, budget
 from runner.questions.compiling import FutureCount, Question, predictions_of
 from runner.questions.estimated import SDS_IN_INTERVAL
 from runner.questions.expressions import ExpressionEvaluator
@@ -27,6 +31,9 @@ _LOG_LARGEST = math.log(sys.float_info.max)
 _MAX_LOG_ERROR = 50
 # Each set of future counts has an evaluator, which may hold draws. The latest few are kept.
 _KEPT_EVALUATORS = 8
+
+# Gives the evaluator under the prior if its argument is true, and else under the posterior.
+type _Evaluators = Callable[[bool], ExpressionEvaluator]
 
 
 class Solver:
@@ -46,11 +53,26 @@ class Solver:
 
     def solve(self, question: Question) -> Answer:
         """Return a question's answer, with its numerical error."""
-        solve = self._of_events if question.function in ON_EVENTS else self._of_distribution
-        return Answer(question.type, *solve(question), question.about)
+        try:
+            with budget():
+                return self._answer(question, sample=False)
+        except OverBudget:
+            with suppress(SpecError):
+                if (answer := self._answer(question, sample=True)).error < math.inf:
+                    return answer
+        # Draws can't measure this, so the integral is worth its time after all.
+        return self._answer(question, sample=False)
 
-    def _of_events(self, question: Question) -> tuple[Any, float]:
-        expressions, events = self._with_counts(question.counts, False), question.subjects
+    def _answer(self, question: Question, sample: bool) -> Answer:
+        def evaluator(before_data: bool) -> ExpressionEvaluator:
+            expressions = self._with_counts(question.counts, before_data)
+            return expressions.sampling_sooner if sample else expressions
+
+        solve = self._of_events if question.function in ON_EVENTS else self._of_distribution
+        return Answer(question.type, *solve(question, evaluator), question.about)
+
+    def _of_events(self, question: Question, evaluator: _Evaluators) -> tuple[Any, float]:
+        expressions, events = evaluator(False), question.subjects
         if question.function == "P":
             return expressions.probability(events[0])
         if question.function == "odds":
@@ -61,7 +83,7 @@ class Solver:
                 self.fitted.fit,
                 self.fitted.refit,
                 expressions,
-                lambda: self._with_counts(question.counts, True),
+                lambda: evaluator(True),
             )
             first, second = map(factors.log_support, events)
         log, error = log_ratio(first, second, question.source)
@@ -71,9 +93,9 @@ class Solver:
             return Estimate(math.inf)
         return Estimate(math.exp(log), math.exp(log) * math.expm1(min(error, _MAX_LOG_ERROR)))
 
-    def _of_distribution(self, question: Question) -> tuple[Any, float]:
+    def _of_distribution(self, question: Question, evaluator: _Evaluators) -> tuple[Any, float]:
         function, (subject,) = question.function, question.subjects
-        estimated = self._with_counts(question.counts, False).estimated(subject)
+        estimated = evaluator(False).estimated(subject)
         value: Any
         if function == "eti":
             low, high = estimated.eti(question.share)
