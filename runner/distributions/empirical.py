@@ -24,6 +24,9 @@ _LIGHT_SHARE = 0.004
 # A spacing this many times the mean of so many on either side is a gap. Where the density is
 # smooth, the chance of that is 5e-12 for each draw.
 _GAP_RATIO, _GAP_NEIGHBOURS = 40, 16
+# More draws are merged, which moves a probability by under a millionth. A half-sample, which is
+# taken as bounded, only measures an error and needs fewer.
+_MAX_POINTS, _MAX_BOUNDED_POINTS = 1 << 20, 1 << 15
 
 
 def from_draws(x: Array, weights: Array, independent: bool, bounded: bool) -> Distribution:
@@ -33,7 +36,7 @@ def from_draws(x: Array, weights: Array, independent: bool, bounded: bool) -> Di
     """
     same = x[1:] == x[:-1]
     tied = np.append(same, False) | np.append(False, same)
-    if (x[~tied] == np.round(x[~tied])).all() or (~tied).sum() < 10:
+    if (tied | (x == np.round(x))).all() or (~tied).sum() < 10:
         return DrawnAtoms(x, weights, independent)
     if tied.mean() < 1e-4:
         return Empirical(x, weights, independent, bounded)
@@ -48,6 +51,20 @@ def _quantile_error(draws: Empirical | DrawnAtoms, q: float, x: float) -> float:
         return math.inf
     slack = (3 * math.sqrt(q * (1 - q) * draws.size) * draws.independent + 1) / draws.size
     return float(np.abs(draws.quantile(np.array([q - slack, q + slack])) - x).max())
+
+
+def _condensed(x: Array, weights: Array, most: int) -> tuple[Array, Array]:
+    """Merge runs of sorted draws into their middle ones, so that no more than `most` are left.
+
+    The runs shorten towards each end, where draws lie far apart, down to single draws.
+    """
+    if x.size <= most:
+        return x, weights
+    edges = np.rint(x.size * np.sin(np.linspace(0, np.pi / 2, most)) ** 2).astype(int)
+    edges = edges[np.diff(edges, prepend=-1) > 0]
+    # A run of even length has two middles, which are taken in turn so that neither biases a mean.
+    middles = x[(edges[:-1] + edges[1:] - np.arange(edges.size - 1) % 2) // 2]
+    return middles, np.add.reduceat(weights, edges[:-1])
 
 
 class DrawnAtoms(Atoms):
@@ -65,10 +82,12 @@ class Empirical(Distribution):
     """A continuous distribution from sorted, weighted draws. `size` is their effective number."""
 
     def __init__(self, x: Array, weights: Array, independent: bool, bounded: bool) -> None:
-        self.x, self.weights = x, weights / weights.sum()
+        total = weights.sum()
+        self.size = float(total**2 / (weights @ weights))
+        self.x, merged = _condensed(x, weights, _MAX_BOUNDED_POINTS if bounded else _MAX_POINTS)
+        self.weights = merged / total
         self.independent, self.bounded = independent, bounded
         self.low, self.high = float(x[0]), float(x[-1])
-        self.size = 1 / float(np.sum(self.weights**2))
         self.reach = min(1 / self.size, 0.01)
         self._below = np.cumsum(self.weights) - self.weights / 2
 
@@ -168,7 +187,8 @@ class Empirical(Distribution):
 
         The draws are resampled evenly first, so that those of negligible weight fill no gap.
         """
-        shares = (np.arange(math.ceil(self.size)) + 0.5) / math.ceil(self.size)
+        size = math.ceil(min(self.size, _MAX_POINTS))
+        shares = (np.arange(size) + 0.5) / size
         picked = np.searchsorted(self._below + self.weights / 2, shares)
         picked = picked[np.diff(picked, prepend=-1) > 0]
         x, count = self.x[picked], _GAP_NEIGHBOURS

@@ -72,10 +72,9 @@ def fit(model: Density, request: Request, best: Refit) -> Fit:
         accepted += hits.size
         simulations += size if accepted < draws else int(hits[-1]) + 1
         size = min(2 * size, _LARGEST_ROUND)
-    points = {name: np.concatenate([each[name] for each in kept]) for name in model.parameters}
-    accepted_points = WeightedPoints(
-        points, np.zeros(draws), np.arange(draws) % BATCHES, independent=True
-    )
+    points = {name: np.concatenate([each.pop(name) for each in kept]) for name in model.parameters}
+    batches = np.resize(np.arange(BATCHES, dtype=np.uint8), draws)
+    accepted_points = WeightedPoints(points, np.broadcast_to(0.0, draws), batches, independent=True)
     rate = draws / simulations
     # A bound on a count of matches, which holds where nearly all or nearly none are accepted.
     error = (3.5 * math.sqrt((1 - rate) * draws) + 3) / draws * model.has_data

@@ -25,9 +25,7 @@ from runner.questions.quantity import Quantity, alike, not_defined, parts_to_che
 
 # A probability is taken as 1 less its opposite's only if that is below this, and costs no digit.
 _MAX_LOG_OPPOSITE = math.log(0.9)
-# A half-sample only measures an error, so past this many draws its neighbours are merged.
-_MAX_IN_HALVES = 600_000
-# A distribution made of draws holds them 16 times over, in up to 100 MB. Questions on one
+# A distribution made of draws takes up to 40 MB. Questions on one
 # expression mostly stand together, so only the latest few are kept.
 _KEPT_DISTRIBUTIONS = 4
 # A set of draws is smaller, and is shared by every expression in the same parameters.
@@ -171,7 +169,7 @@ class ExpressionEvaluator:
             return EstimatedDistribution(
                 Atoms(_as_decimals(values, isinstance(tree, Name)), points.log_weights)
             )
-        best, *halves = _from_draws(values.astype(float), points)
+        best, *halves = _from_draws(values, points)
         exists = cache(lambda: divergence(form, tree)) if isinstance(form, Factorised) else None
         return EstimatedDistribution(
             best,
@@ -226,6 +224,8 @@ class ExpressionEvaluator:
 
     def _own_log_probability(self, condition: Expr) -> Estimate:
         condition = self.posterior.restated(condition)
+        if (truth := self.posterior.distribution(condition)) and not truth.has_density:
+            return Estimate(float(truth.log_mass(1.0)))
         if tail := self._log_tail(condition):
             return tail
         if quantity := self._quantity(condition):
@@ -296,15 +296,15 @@ def _highest_moment(deviations: Array, log_weights: Array) -> int:
 def _from_draws(values: Array, points: WeightedPoints) -> Iterator[Distribution]:
     """Yield the distribution of all the draws, then that of each half."""
     assert points.batches is not None
-    weights = np.exp(points.log_weights - points.log_weights.max())
-    order = np.flatnonzero(weights > 0)
-    order = order[np.argsort(values[order])]
-    x, weights, batches = values[order], weights[order], points.batches[order]
+    order = np.argsort(values)
+    x, batches = values[order].astype(float, copy=False), points.batches[order]
+    weights = points.log_weights[order].astype(float, copy=False)
+    # There may be ten million draws, so no array is kept longer than it must be.
+    del order
+    np.exp(weights - weights.max(), out=weights)
+    if not (kept := weights > 0).all():
+        x, weights, batches = x[kept], weights[kept], batches[kept]
     yield from_draws(x, weights, points.independent, bounded=False)
-    step = 1 + x.size // _MAX_IN_HALVES
     for half in _halves():
         own = np.flatnonzero(half[batches])
-        starts = np.arange(0, own.size, step)
-        middles = own[np.minimum(starts + step // 2, own.size - 1)]
-        merged = np.add.reduceat(weights[own], starts)
-        yield from_draws(x[middles], merged, points.independent, bounded=True)
+        yield from_draws(x[own], weights[own], points.independent, bounded=True)
