@@ -25,6 +25,9 @@ _MAX_ROUNDS = 30
 _TIE = 1e-6
 # A peak or a dip is resolved once its neighbours' densities are within this share of its own.
 _RESOLVED = 0.01
+# A cell is divided if its log density is this far from the line between its neighbours', down to
+# this share of the region's width. Densities so many times below the threshold count as equal.
+_BEND, _FINEST_BEND, _NEAR = 0.04, 1e-3, 4
 
 
 class _Crossings(NamedTuple):
@@ -103,6 +106,16 @@ class _Histogram:
         sharp = np.maximum(np.abs(steps[:-1]), np.abs(steps[1:])) > _RESOLVED * heights
         return 1 + np.flatnonzero(turning & sharp)
 
+    def bends(self, threshold: float) -> Array:
+        """Return the cells in or near the region whose log density is out of line with the rest.
+
+        A gap or a spike may lie within one, and yet leave its mean between its neighbours'.
+        """
+        x, logs = self.middles[1:-1], np.log(np.maximum(self.heights[1:-1], threshold / _NEAR))
+        share = (x[1:-1] - x[:-2]) / (x[2:] - x[:-2])
+        misses = np.abs(logs[:-2] + share * (logs[2:] - logs[:-2]) - logs[1:-1])
+        return 2 + np.flatnonzero(misses > _BEND)
+
     def divided(self, cells: Array, least: float) -> Array:
         """Return new points in those cells that are wider than `least`, and clear of the noise."""
         cells = np.unique(cells[(cells > 0) & (cells < self.x.size)])
@@ -138,7 +151,9 @@ def region_from_cdf(cdf: Callable[[Array], tuple[Array, float]], x: Array, level
             [each.edge[cells.errors(each, threshold) > least] for each in (inner, outer)]
         )
         turns = cells.turns(threshold)
-        added = cells.divided(np.concatenate([rough, rough + 1, turns]), least / 4)
+        bends = cells.bends(threshold)
+        bends = bends[cells.widths[bends] > least / _TOLERANCE * _FINEST_BEND]
+        added = cells.divided(np.concatenate([rough, rough + 1, turns, bends]), least / 4)
         if not added.size:
             break
         more, noise = cdf(added)

@@ -12,7 +12,7 @@ from runner.distributions.atoms import Atoms
 from runner.distributions.base import Distribution
 from runner.distributions.combined import mix
 from runner.distributions.highest_density import densest_cells
-from runner.distributions.regions import Pieces, Region, runs
+from runner.distributions.regions import Pieces, Region, merged, runs
 
 # The density is smoothed on this many cells, each about a hundredth of an sd wide.
 _CELLS = 800
@@ -24,6 +24,8 @@ _LIGHT_SHARE = 0.004
 # A spacing this many times the mean of so many on either side is a gap. Where the density is
 # smooth, the chance of that is 5e-12 for each draw.
 _GAP_RATIO, _GAP_NEIGHBOURS = 40, 16
+# So is one of this share of an interval, if the least density would put so many draws in it.
+_WIDE_GAP, _GAP_DRAWS = 0.01, 12
 # More draws are merged, which moves a probability by under a millionth. A half-sample, which is
 # taken as bounded, only measures an error and needs fewer.
 _MAX_POINTS, _MAX_BOUNDED_POINTS = 1 << 20, 1 << 15
@@ -84,8 +86,8 @@ class Empirical(Distribution):
     def __init__(self, x: Array, weights: Array, independent: bool, bounded: bool) -> None:
         total = weights.sum()
         self.size = float(total**2 / (weights @ weights))
-        self.x, merged = _condensed(x, weights, _MAX_BOUNDED_POINTS if bounded else _MAX_POINTS)
-        self.weights = merged / total
+        self.x, weights = _condensed(x, weights, _MAX_BOUNDED_POINTS if bounded else _MAX_POINTS)
+        self.weights = weights / total
         self.independent, self.bounded = independent, bounded
         self.low, self.high = float(x[0]), float(x[-1])
         self.reach = min(1 / self.size, 0.01)
@@ -197,13 +199,27 @@ class Empirical(Distribution):
         at = count + np.flatnonzero(np.diff(x)[count:-count] > _GAP_RATIO * beside)
         return np.column_stack([picked[at], picked[at + 1]])
 
+    def _empty(self, width: float, threshold: float) -> Array:
+        """Return rows like `_gaps`, for wide spacings that a density of `threshold` would fill.
+
+        Where the draws thin out towards a gap, as those of 1 / x do, it shows only in this way.
+        """
+        spacings = np.diff(self.x)
+        at = np.flatnonzero(spacings > _WIDE_GAP * width)
+        near = np.clip(at[:, None] + np.arange(-_GAP_NEIGHBOURS, _GAP_NEIGHBOURS), 0, spacings.size)
+        heaviest = np.minimum(self.weights[near].max(axis=1), 1 / min(self.size, self.x.size))
+        at = at[threshold * spacings[at] > _GAP_DRAWS * heaviest]
+        return np.column_stack([at, at + 1])
+
     def _round_gaps(self, low: float, high: float, threshold: float) -> Pieces:
         """Split an interval at each gap in the draws, where the density falls below `threshold`.
 
         The ends are those that leave the most mass in excess of the threshold (Müller and
         Sawitzki, 1991), which places them more finely than the cells can.
         """
-        gaps = self._gaps[(self.x[self._gaps[:, 0]] >= low) & (self.x[self._gaps[:, 1]] <= high)]
+        rows = np.vstack([self._gaps, self._empty(high - low, threshold)]).tolist()
+        gaps = np.array(merged(rows), dtype=int).reshape(-1, 2)
+        gaps = gaps[(self.x[gaps[:, 0]] >= low) & (self.x[gaps[:, 1]] <= high)]
         if not gaps.size:
             return [(float(low), float(high))]
         first, stop = np.searchsorted(self.x, low), np.searchsorted(self.x, high, side="right")
@@ -212,8 +228,9 @@ class Empirical(Distribution):
             rise = start + excess[start:end].argmin() if start > first else start
             fall = rise + excess[rise:end].argmax()
             ends = self.x[rise] if start > first else low, self.x[fall] if end < stop else high
-            pieces.append((float(ends[0]), float(ends[1])))
-        return [(a, b) for a, b in pieces if a < b] or [(float(low), float(high))]
+            if fall - rise > _GAP_NEIGHBOURS and np.ptp(self.cdf(np.array(ends))) > 3 / self.size:
+                pieces.append((float(ends[0]), float(ends[1])))
+        return pieces or [(float(low), float(high))]
 
     @cached_property
     def _mode(self) -> Estimate:

@@ -8,7 +8,20 @@ import numpy as np
 from runner.core.arrays import Array, Values
 from runner.core.posterior import Conditional, Factorised
 from runner.distributions import Distribution
-from runner.language import Expr, evaluate
+from runner.distributions.family import Family
+from runner.language import (
+    Binary,
+    Call,
+    Expr,
+    Name,
+    Number,
+    Unary,
+    children,
+    evaluate,
+    is_condition,
+    names_in,
+)
+from runner.posteriors.plain import with_ancestors
 from runner.questions.lines import Slices, scan_of, turning_points
 from runner.questions.quantity import values_at
 
@@ -35,6 +48,12 @@ def divergence(factorised: Factorised, tree: Expr) -> tuple[float, bool]:
     diverges if its integrand, per e-fold of distance, does not fall on the way.
     """
     mean, sd, factorised = 0.0, False, factorised.outline or factorised
+    names = names_in(tree)
+    if {conditional.name for conditional in factorised.conditionals}.issuperset(names):
+        needed = with_ancestors(factorised.conditionals, names)
+        factorised = Factorised(tuple(k for k in factorised.conditionals if k.name in needed))
+        if _grows_linearly(tree) and all(map(_has_known_sd, factorised.conditionals)):
+            return mean, sd
     count = len(factorised.conditionals)
     for conditional in factorised.conditionals:
         for others in _HELD_SCORES if 1 < count <= _FEW_VARIABLES else _HELD_SCORES[:1]:
@@ -44,6 +63,21 @@ def divergence(factorised: Factorised, tree: Expr) -> tuple[float, bool]:
                 mean += limit
                 sd |= sd_diverges
     return mean, sd
+
+
+def _grows_linearly(tree: Expr) -> bool:
+    """Say whether a tree's form shows that it grows no faster than the variables in it."""
+    match tree:
+        case Binary("*", Number(), rest) | Binary("*" | "/", rest, Number()):
+            return _grows_linearly(rest)
+        case Binary("+" | "-") | Unary() | Call("abs" | "min" | "max" | "where"):
+            return all(map(_grows_linearly, children(tree)))
+    return isinstance(tree, Name | Number) or is_condition(tree)
+
+
+def _has_known_sd(conditional: Conditional) -> bool:
+    own = None if conditional.parents else conditional.given({})
+    return isinstance(own, Family) and math.isfinite(own.moments()[1].value)
 
 
 def _limits(
@@ -63,10 +97,14 @@ def _limits(
         if part.has_atoms:
             continue
         poles = _poles(factorised, tree, conditional, part, typical) if len(moved) == 1 else []
-        for x, distances in _approaches(part, poles):
+        for x, distances, inner in _approaches(part, poles):
             values = evaluate(tree, values_at(factorised, scores, {**held, conditional.name: x}))
             values = np.broadcast_to(values, x.shape).astype(float)
-            size, mass = np.log(np.abs(values)), part.log_density(x) + np.log(distances)
+            density = part.log_density(x)
+            if inner:
+                # However steep it is at a pole within its range, the density has one value there.
+                density = np.where(np.isfinite(density), 0.0, density)
+            size, mass = np.log(np.abs(values)), density + np.log(distances)
             seen = np.flatnonzero(np.isfinite(size) & np.isfinite(mass))[-2:]
             if seen.size < 2 or (growth := np.diff(size[seen])[0]) <= _LEVEL:
                 continue
@@ -110,16 +148,16 @@ def _poles(
     return [cut for cut in np.unique(cuts).tolist() if single.low < cut < single.high][:_MAX_POLES]
 
 
-def _approaches(part: Distribution, poles: list[float]) -> Iterator[tuple[Array, Array]]:
-    """Yield points that run up to each end of the range and each pole, and their distances."""
+def _approaches(part: Distribution, poles: list[float]) -> Iterator[tuple[Array, Array, bool]]:
+    """Yield points that run up to each end and each pole, their distances, and if it is a pole."""
     low, high = float(np.ravel(part.low)[0]), float(np.ravel(part.high)[0])
     lower, median, upper = np.ravel(part.take(0).at_score(np.array([-1.0, 0.0, 1.0])))
     targets = [(low, 1), (high, -1), *((pole, side) for pole in poles for side in (-1, 1))]
     for place, side in targets:
         if math.isinf(place):
             distances = (upper - lower) * _FURTHER
-            yield median - side * distances, distances
+            yield median - side * distances, distances, False
         else:
             distances = min(high - low, max(abs(median - place), upper - lower)) / 2 * _CLOSER
             x = place + side * distances[distances > 1e6 * math.ulp(place)]
-            yield x, np.abs(x - place)
+            yield x, np.abs(x - place), low < place < high

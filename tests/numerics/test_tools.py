@@ -11,6 +11,7 @@ from runner.numerics.panels import tabulate
 from runner.numerics.peaks import local_maxima, sharpen
 from runner.numerics.piecewise import PiecewiseDensity
 from runner.numerics.roots import solve
+from runner.numerics.sobol import sobol
 from runner.numerics.transform import Transform
 
 RANGES = {
@@ -85,3 +86,26 @@ def test_condensed_points_keep_their_sums():
     assert weights @ nodes**7 == pytest.approx(np.sum(x**6), rel=1e-11)
     nodes, weights = by_octaves(x)
     assert weights @ np.log(nodes) == pytest.approx(special.gammaln(5000), rel=1e-13)
+
+
+def test_a_panel_is_cut_where_the_integrand_jumps():
+    jumps, calls = np.array([0.3, 1 / np.pi]), []
+
+    def f(x, which):
+        calls.append(x.size)
+        return np.exp(x) * (x > jumps[which]), 0.0
+
+    found, errors = integrate(
+        f, np.arange(2.0), 2, 1e-11, margins=lambda x, which: np.array([x**2 - jumps[which] ** 2])
+    )
+    assert (np.abs(found - (np.e - np.exp(jumps))) <= errors).all()
+    assert errors.max() < 1e-11
+    assert len(calls) == 2
+
+
+def test_sobol_points_fill_every_box_evenly():
+    first, second, *others = sobol(9, 10, np.random.default_rng(0))
+    for x in (first, second, *others):
+        assert sorted((x * 1024).astype(int)) == list(range(1024))
+    assert (np.histogram2d(first, second, [8, 128], [[0, 1]] * 2)[0] == 1).all()
+    assert (np.histogram2d(others[0], others[1], [8, 16], [[0, 1]] * 2)[0] == 8).all()
