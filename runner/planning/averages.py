@@ -20,7 +20,7 @@ from runner.planning.posteriors import (
     Posteriors,
     Rows,
 )
-from runner.questions.lines import Slices, turning_points
+from runner.questions.lines import Slices, margins_in, turning_points
 
 # The relative accuracy of a first attempt, and of a second for what that leaves undecided.
 ROUGH, FINE = 1e-4, 1e-11
@@ -99,7 +99,8 @@ class PosteriorAverage:
         for weights, part in outer.continuous if inner.continuous else ():
             kept = np.flatnonzero(~(weights < 1e-15))
             through = partial(along, second, inner, first)
-            found[:, kept] += weights[kept] * self._over_density(part, through, kept)
+            corners = partial(self._corners, second, inner.continuous[0][1], first)
+            found[:, kept] += weights[kept] * self._over_density(part, through, corners, kept)
             for _, rival in inner.continuous:
                 found[1] += (part.unresolved() * rival.unresolved()).sum(axis=0)
         return found
@@ -118,7 +119,9 @@ class PosteriorAverage:
         pairs = zip(outer.masses.T, own, inner.masses.T, strict=True)
         return np.array([left @ table(given) @ right for left, given, right in pairs])
 
-    def _over_density(self, own: ContinuousPosteriors, inner: _Inner, rows: Array) -> Array:
+    def _over_density(
+        self, own: ContinuousPosteriors, inner: _Inner, corners: _Inner, rows: Array
+    ) -> Array:
         """Integrate over a density: by Gauss-Hermite if near normal, else adaptively."""
         found = np.full((2, rows.size), np.nan)
         scale = 1e-2 if is_condition(self.tree) else 1e-9
@@ -131,16 +134,33 @@ class PosteriorAverage:
         if left.any():
             rows = rows[left]
 
-            def weighted(x: Array, owner: Array) -> tuple[Array, Array]:
+            def at(x: Array, owner: Array) -> tuple[Array, Array]:
                 low, high = own.ends[:, rows[owner]]
                 p, density = own.at(low + (high - low) * x, rows[owner])
-                values, errors = inner(p, rows[owner]) * density * (high - low)
+                return p, density * (high - low)
+
+            def weighted(x: Array, owner: Array) -> tuple[Array, Array]:
+                p, density = at(x, owner)
+                values, errors = inner(p, rows[owner]) * density
                 return values, errors
 
+            def margins(x: Array, owner: Array) -> Array:
+                return corners(at(x, owner)[0], rows[owner])
+
+            tolerances = self.accuracy, self.accuracy * scale
+            kinked = len(margins_in(self.tree)) > 1
             found[:, left] = integrate(
-                weighted, _EDGES, rows.size, self.accuracy, self.accuracy * scale
+                weighted, _EDGES, rows.size, *tolerances, margins if kinked else None
             )
         return found
+
+    def _corners(
+        self, name: str, own: ContinuousPosteriors, other: str, p: Array, rows: Array
+    ) -> Array:
+        """Return rows that change sign where the average along `name` kinks, as `other` moves."""
+        given = {key: each[rows] for key, each in self.given.items()} | {other: p}
+        lines = Slices(_NO_VARIABLES, name, given, rows.size)
+        return lines.corners(turning_points(self.tree), own.span[:, rows])
 
     def _along(self, name: str, arm: Posteriors, given: Values, rows: Array) -> Array:
         found = np.zeros((2, rows.size))

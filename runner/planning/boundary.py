@@ -33,18 +33,28 @@ class Box(NamedTuple):
     rows: range
     columns: range
 
+    @property
+    def area(self) -> int:
+        """The number of outcomes."""
+        return len(self.rows) * len(self.columns)
+
 
 def knots_of(box: Box, smooth: bool) -> Array:
-    """Return the rows to search in full, counted from 0. The rest are interpolated between them.
+    """Return the rows to search in full, counted from 0. The rest are interpolated between them."""
+    return spaced(box.rows, box.size, _SPACING) if smooth else np.arange(len(box.rows))
+
+
+def spaced(counts: range, size: int, sds: float) -> Array:
+    """Return the positions of counts about so many binomial sds apart, with the first and last.
 
     They are evenly spaced on the arcsine scale, on which a binomial's sd is constant.
     """
-    if not smooth or len(box.rows) < _MIN_ROWS:
-        return np.arange(len(box.rows))
-    first, last = (math.asin(math.sqrt(row / box.size)) for row in (box.rows[0], box.rows[-1]))
-    count = max(_MIN_INTERVALS, math.ceil((last - first) * 2 * math.sqrt(box.size) / _SPACING))
-    rows = np.round(box.size * np.sin(np.linspace(first, last, count + 1)) ** 2)
-    return np.unique(rows).astype(np.int64) - box.rows[0]
+    if len(counts) < _MIN_ROWS:
+        return np.arange(len(counts))
+    first, last = (math.asin(math.sqrt(each / size)) for each in (counts[0], counts[-1]))
+    intervals = max(_MIN_INTERVALS, math.ceil((last - first) * 2 * math.sqrt(size) / sds))
+    chosen = np.round(size * np.sin(np.linspace(first, last, intervals + 1)) ** 2)
+    return np.unique(chosen).astype(np.int64) - counts[0]
 
 
 class BoundarySearch:

@@ -17,8 +17,8 @@ from runner.planning.batch import BatchMethods
 from runner.planning.boundary import BoundarySearch, Box, knots_of
 from runner.planning.clauses import MAX_EFFORT, TOO_CLOSE, ClauseEvaluator, OutcomeEvaluator
 from runner.planning.design import PlanDesign
-from runner.planning.estimands import OutcomeBatch
 from runner.planning.rule import DecisionRule
+from runner.planning.surface import verdicts_over
 
 # Rows of outcomes, over all sizes, past which a plan would take too much time and memory.
 MAX_ROWS = 20_000_000
@@ -86,7 +86,7 @@ class Enumeration:
             own, served = Box(size, rows[at], columns[at]), [truth]
             for other in list(boxes):
                 hull = Box(size, _hull(own.rows, other.rows), _hull(own.columns, other.columns))
-                if _area(hull) <= _area(own) + _area(other):
+                if hull.area <= own.area + other.area:
                     own, served = hull, served + boxes.pop(other)
             boxes[own] = boxes.get(own, []) + served
         return boxes
@@ -149,7 +149,7 @@ class Enumeration:
 
     def _runs(self, evaluator: ClauseEvaluator, boxes: Sequence[Box]) -> list[Runs]:
         if not evaluator.monotonicity.monotone:
-            return _visit_all(evaluator, boxes, len(self.design.parameters))
+            return _visit_all(evaluator, boxes)
         search = BoundarySearch(evaluator, boxes, least=1)
         surely = search.steps()
         perhaps = (
@@ -194,7 +194,7 @@ class Enumeration:
         left_out = 2 * cut_ends * max(self.tail, *(arm.reach for arm in arms))
         kept = runs.verdicts > 0
         rows, low = np.divmod(runs.starts[kept], len(box.columns))
-        high = low + np.diff(runs.starts, append=_area(box))[kept]
+        high = low + np.diff(runs.starts, append=box.area)[kept]
         shift, last = box.columns[0] - windows[-1][0], masses[-1]
         low, high = (np.clip(end + shift, 0, last.size) for end in (low, high))
         # Summing from the nearer end keeps the digits of a small tail.
@@ -213,14 +213,10 @@ def _hull(first: range, second: range) -> range:
     return range(min(first.start, second.start), max(first.stop, second.stop))
 
 
-def _area(box: Box) -> int:
-    return len(box.rows) * len(box.columns)
-
-
 def _needs(evaluator: ClauseEvaluator, boxes: Sequence[Box]) -> tuple[float, float]:
     """About how many outcomes a clause must be tried on, and the effort of that."""
     if not evaluator.monotonicity.monotone:
-        visits = float(sum(map(_area, boxes)))
+        visits = float(sum(box.area for box in boxes))
     else:
         smooth = evaluator.smooth
         visits = sum(
@@ -252,20 +248,12 @@ def _batches(boxes: Sequence[Box]) -> Iterator[list[Box]]:
         yield batch
 
 
-def _visit_all(evaluator: ClauseEvaluator, boxes: Sequence[Box], arms: int) -> list[Runs]:
-    sizes, first_rows, first_columns, widths, areas = np.array(
-        [(b.size, b.rows[0], b.columns[0], len(b.columns), _area(b)) for b in boxes]
-    ).T
-    origins, total = np.cumsum(areas) - areas, int(areas.sum())
+def _visit_all(evaluator: ClauseEvaluator, boxes: Sequence[Box]) -> list[Runs]:
+    origins = np.cumsum([0, *(box.area for box in boxes[:-1])])
     starts, verdicts = [], []
-    for start in range(0, total, _AT_ONCE):
-        places = np.arange(start, min(start + _AT_ONCE, total))
-        owner = np.searchsorted(origins, places, side="right") - 1
-        rows, columns = np.divmod(places - origins[owner], widths[owner])
-        successes = np.array([first_rows[owner] + rows, first_columns[owner] + columns], float)
-        found = evaluator.verdicts(OutcomeBatch(sizes[owner].astype(float), successes[-arms:]))[0]
+    for index, (columns, found) in enumerate(verdicts_over(evaluator, boxes, _AT_ONCE)):
         changes = (np.diff(found, prepend=-1) != 0) | (columns == 0)
-        starts.append(places[changes])
+        starts.append(index * _AT_ONCE + np.flatnonzero(changes))
         verdicts.append(found[changes])
     every = np.concatenate(starts)
     cuts = np.searchsorted(every, origins[1:])

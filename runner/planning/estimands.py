@@ -23,11 +23,11 @@ from runner.language import (
     rewrite,
     walk,
 )
-from runner.planning.averages import PosteriorAverage
+from runner.planning.averages import ROUGH, PosteriorAverage
 from runner.planning.design import PlanDesign
 from runner.planning.intervals import bounds, equal_density_ends, quantile_within
 from runner.planning.monotonicity import DOWN, ONE, UP, fixed_value, linear_terms, with_shortfalls
-from runner.planning.posteriors import Posteriors, as_beta, predicted_counts, updated
+from runner.planning.posteriors import Posteriors, as_beta, chance_ahead, predicted_counts, updated
 from runner.planning.rule import DecisionRule
 from runner.questions.quantity import parts_to_check
 from runner.questions.vocabulary import is_question
@@ -36,6 +36,8 @@ from runner.questions.vocabulary import is_question
 MAX_PREDICTED = 2_000
 # The normal scores of the prior at which an expression is checked to be a number.
 _SCORES = np.linspace(-6, 6, 49)
+# Past this lead in successes, a sum over them costs more than an integral.
+_MAX_LEAD = 600
 _LIMIT, _CENTRE = Name("#limit"), Name("#centre")
 
 
@@ -171,6 +173,15 @@ class Estimand:
         # Equal counts under one prior give exactly a half, which no integral could show.
         found = np.repeat([[0.5], [0.0]], len(outcomes), axis=1)
         left = (np.ptp(outcomes.successes, axis=0) > 0) | (not self._asks_which_is_higher)
+        if self._asks_which_is_higher and accuracy == ROUGH and (prior := as_beta(self.priors[0])):
+            (a, b), fewer = prior.arguments, outcomes.successes.min(axis=0)
+            lead = np.diff(outcomes.successes, axis=0)[0]
+            near = left & (lead == np.round(lead)) & (np.abs(lead) <= _MAX_LEAD)
+            shapes = a + fewer[near], b + (outcomes.sizes - fewer)[near]
+            found[:, near] = chance_ahead(*shapes, np.abs(lead[near]))
+            behind = near & ((lead > 0) != (self.monotonicity.ways[1] == UP))
+            found[0, behind], found[1, near] = 1 - found[0, behind], found[1, near] + 1e-15
+            left &= ~near
         average = PosteriorAverage(self.tree, self.monotonicity.monotone, {}, accuracy)
         turned = self._last_is_narrower(outcomes)
         for chosen, step in ((left & ~turned, 1), (left & turned, -1)):

@@ -39,6 +39,23 @@ def as_beta(prior: Distribution) -> Beta | None:
     return prior if isinstance(prior, Beta) else None
 
 
+def chance_ahead(a: Array, b: Array, lead: Array) -> Array:
+    """Return P(X > Y) and its error, where Y is beta(a, b) and X is beta(a + lead, b - lead).
+
+    It is a half with no lead, and each success in place of a failure adds a term (Cook, 2005).
+    `lead` is a whole number, 0 or more. All three are shaped (outcome,).
+    """
+    steps = np.arange(lead.max(initial=1))[:, None]
+    up, down = a + steps, np.maximum(b - 1 - steps, 1e-300)
+    first = special.betaln(2 * a, b + down[0]) - special.betaln(a, down[0]) - special.betaln(a, b)
+    first += np.log((a + b - 1) / a) - np.log(down[0])
+    ratios = np.log((up + a) / (up + 1) * down / (down + b - 1))
+    logs = first + np.vstack([np.zeros(a.size), np.cumsum(ratios[:-1], axis=0)])
+    total = np.where(steps < lead, np.exp(logs), 0).sum(axis=0)
+    # The first term is a difference of logs as large as the counts.
+    return np.array([0.5 + total, 3e-14 * (a + b + 10) * total])
+
+
 class ContinuousPosteriors(ABC):
     """The posteriors of one continuous part of a prior, on the logit scale `t` of its range.
 
