@@ -22,8 +22,8 @@ from runner.planning.posteriors import (
 )
 from runner.questions.lines import Slices, margins_in, turning_points
 
-# The relative accuracy of a first attempt, and of a second for what that leaves undecided.
-ROUGH, FINE = 1e-4, 1e-11
+# The relative accuracy of a first attempt, and of two more for what each leaves undecided.
+CRUDE, ROUGH, FINE = 1e-2, 1e-4, 1e-11
 # At a kink, two quadrature rules can agree more closely than either is right, so the error that
 # they show is multiplied by this.
 _CAUTION = 10
@@ -125,7 +125,7 @@ class PosteriorAverage:
         """Integrate over a density: by Gauss-Hermite if near normal, else adaptively."""
         found = np.full((2, rows.size), np.nan)
         scale = 1e-2 if is_condition(self.tree) else 1e-9
-        if self.monotone and self.accuracy == ROUGH:
+        if self.monotone and self.accuracy >= ROUGH:
             (rough, _), (found, mass) = (_gauss(own, inner, rows, order) for order in (11, 16))
             found[1] += np.abs(found[0] - rough[0]) + np.abs(mass - 1) * np.maximum(
                 np.abs(found[0]), is_condition(self.tree)
@@ -223,7 +223,7 @@ class PosteriorAverage:
         places[0], places[-1] = own.ends[:, rows]
         sums = np.zeros((2, rows.size))
         orders = (
-            (28, 22) if self.accuracy == ROUGH and isinstance(own, BetaPosteriors) else (80, 60)
+            (28, 22) if self.accuracy >= ROUGH and isinstance(own, BetaPosteriors) else (80, 60)
         )
         for at in range(len(edges) - 1):
             # A monotone quantity that is 0 at both ends of a piece is 0 throughout.

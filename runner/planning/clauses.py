@@ -17,7 +17,7 @@ from runner.core.parameter import Element
 from runner.core.rounding import stated_error
 from runner.inference import Request, fit, fitted
 from runner.language import Binary, Call, Compare, Expr, Name, evaluate, names_in, rewrite, walk
-from runner.planning.averages import FINE, ROUGH
+from runner.planning.averages import CRUDE, FINE, ROUGH
 from runner.planning.batch import BatchMethods, as_probability
 from runner.planning.design import PlanDesign
 from runner.planning.estimands import OutcomeBatch
@@ -131,12 +131,15 @@ class ClauseEvaluator:
         """Return each outcome's verdict, which is 1, 0 or `TOO_CLOSE`, and its margin.
 
         The margin is the clause's left side less its right, with its error, shaped (2, outcome).
-        Each outcome is tried roughly, then finely, and then by itself, until it is decided.
+        Each outcome is tried ever more accurately, and then by itself, until it is decided.
         """
-        verdicts, gaps = self.weigh(outcomes, ROUGH)
-        if (left := np.flatnonzero(verdicts == TOO_CLOSE)).size:
-            verdicts[left], gaps[:, left] = self.weigh(outcomes[left], FINE)
-            left = left[verdicts[left] == TOO_CLOSE]
+        verdicts, gaps = np.full(len(outcomes), TOO_CLOSE), np.empty((2, len(outcomes)))
+        left = np.arange(len(outcomes))
+        for accuracy in (CRUDE, ROUGH, FINE):
+            if left.size:
+                verdicts[left], gaps[:, left] = self.weigh(outcomes[left], accuracy)
+                left = left[verdicts[left] == TOO_CLOSE]
+        if left.size:
             answers = self.one_by_one.answers(self.clause, outcomes[left])
             verdicts[left] = [TOO_CLOSE if each.error else each.value for each in answers]
             self.doubted |= any(each.error for each in answers)
@@ -186,7 +189,7 @@ class ClauseEvaluator:
             answers = self.one_by_one.answers(question, outcomes)
             value, error = np.array([(a.value, stated_error(a.error, a.value)) for a in answers]).T
             return np.array([value, value - error, value + error])[:, back]
-        step = 1 + int(_EFFORT_AT_ONCE / (method.effort + 1) / (1 if accuracy == ROUGH else 20))
+        step = 1 + int(_EFFORT_AT_ONCE / (method.effort + 1) / (1 if accuracy >= ROUGH else 20))
         starts = range(0, len(outcomes), step)
         found = [method.answer(outcomes[at : at + step], accuracy) for at in starts]
         return np.concatenate(found, axis=1)[:, back]

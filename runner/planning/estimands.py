@@ -173,7 +173,7 @@ class Estimand:
         # Equal counts under one prior give exactly a half, which no integral could show.
         found = np.repeat([[0.5], [0.0]], len(outcomes), axis=1)
         left = (np.ptp(outcomes.successes, axis=0) > 0) | (not self._asks_which_is_higher)
-        if self._asks_which_is_higher and accuracy == ROUGH and (prior := as_beta(self.priors[0])):
+        if self._asks_which_is_higher and accuracy >= ROUGH and (prior := as_beta(self.priors[0])):
             (a, b), fewer = prior.arguments, outcomes.successes.min(axis=0)
             lead = np.diff(outcomes.successes, axis=0)[0]
             near = left & (lead == np.round(lead)) & (np.abs(lead) <= _MAX_LEAD)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from runner.analysis import Session
-from runner.planning.averages import FINE, ROUGH
+from runner.planning.averages import CRUDE, FINE, ROUGH
 from runner.planning.boundary import BoundarySearch, Box
 from runner.planning.design import read_design
 from runner.planning.enumeration import Enumeration
@@ -76,7 +76,7 @@ def test_a_batch_brackets_the_full_analysis(question, prior):
     answers = evaluator.one_by_one.answers(tree, outcomes)
     value, error = np.array([(each.value, each.error) for each in answers]).T
     slack = error + 1e-9 * np.abs(value) + 1e-13
-    for accuracy in (ROUGH, FINE):
+    for accuracy in (CRUDE, ROUGH, FINE):
         with np.errstate(all="ignore"):
             _, low, high = evaluator.methods.of(tree).answer(outcomes, accuracy)
         assert not ((value < low - slack) | (value > high + slack)).any()
