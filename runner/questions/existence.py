@@ -97,13 +97,14 @@ def _limits(
         if part.has_atoms:
             continue
         poles = _poles(factorised, tree, conditional, part, typical) if len(moved) == 1 else []
-        for x, distances, inner in _approaches(part, poles):
+        for x, distances, pole in _approaches(part, poles):
             values = evaluate(tree, values_at(factorised, scores, {**held, conditional.name: x}))
             values = np.broadcast_to(values, x.shape).astype(float)
             density = part.log_density(x)
-            if inner:
-                # However steep it is at a pole within its range, the density has one value there.
-                density = np.where(np.isfinite(density), 0.0, density)
+            if pole is not None:
+                # A density that has one value at the pole, however steep it is, has no power there.
+                own = part.log_density(pole)
+                density = np.where(np.abs(density - own) < 1 + 1e-6 * np.abs(own), own, density)
             size, mass = np.log(np.abs(values)), density + np.log(distances)
             seen = np.flatnonzero(np.isfinite(size) & np.isfinite(mass))[-2:]
             if seen.size < 2 or (growth := np.diff(size[seen])[0]) <= _LEVEL:
@@ -148,16 +149,18 @@ def _poles(
     return [cut for cut in np.unique(cuts).tolist() if single.low < cut < single.high][:_MAX_POLES]
 
 
-def _approaches(part: Distribution, poles: list[float]) -> Iterator[tuple[Array, Array, bool]]:
-    """Yield points that run up to each end and each pole, their distances, and if it is a pole."""
+def _approaches(
+    part: Distribution, poles: list[float]
+) -> Iterator[tuple[Array, Array, float | None]]:
+    """Yield points that run up to each end and each pole, their distances, and any pole."""
     low, high = float(np.ravel(part.low)[0]), float(np.ravel(part.high)[0])
     lower, median, upper = np.ravel(part.take(0).at_score(np.array([-1.0, 0.0, 1.0])))
     targets = [(low, 1), (high, -1), *((pole, side) for pole in poles for side in (-1, 1))]
     for place, side in targets:
         if math.isinf(place):
             distances = (upper - lower) * _FURTHER
-            yield median - side * distances, distances, False
+            yield median - side * distances, distances, None
         else:
             distances = min(high - low, max(abs(median - place), upper - lower)) / 2 * _CLOSER
             x = place + side * distances[distances > 1e6 * math.ulp(place)]
-            yield x, np.abs(x - place), low < place < high
+            yield x, np.abs(x - place), place if low < place < high else None

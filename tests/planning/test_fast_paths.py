@@ -14,6 +14,7 @@ from runner.planning.estimands import OutcomeBatch
 from runner.planning.monotonicity import DOWN, EITHER, UP
 from runner.planning.questions import usable_in_rule
 from runner.planning.rule import read_rule
+from runner.planning.surface import verdicts_over
 from runner.spec import read_study
 
 MIXTURE = "0.5 * beta(40, 60) + 0.3 * beta(1, 1) + 0.2 * point(0.3)"
@@ -55,6 +56,9 @@ TWO_ARMS = ["P(p[B] - p[A] > 0.01)", "P(abs(p[B] - p[A]) < 0.02)", "log_bf(p[A] 
         *itertools.product(ONE_ARM, ["jeffreys", MIXTURE, NORMAL, SPIKE, "uniform(0.1, 0.6)"]),
         *itertools.product(TWO_ARMS, ["jeffreys", MIXTURE, NORMAL]),
         *itertools.product(["quantile(p, 0.1)", "median(1 / p)"], ["jeffreys", NORMAL]),
+        ("P(p[B] > p[A])", "jeffreys"),
+        ("P(p[B] / p[A] <= 1)", "beta(2, 48)"),
+        ("P(p[B] > p[A] and p[B] > 0.3)", "beta(1, 1)"),
         ("P(predict(10) >= 4)", MIXTURE),
         ("sd(predict(7))", "jeffreys"),
         ("h[high]", "jeffreys"),
@@ -174,3 +178,23 @@ def test_no_chord_is_trusted_where_the_boundary_bends_fast_or_leaves_the_box(rul
             OutcomeBatch(np.full(successes.shape[1], float(size)), successes)
         )[0]
         assert (verdicts == shift + 1).all()
+
+
+@pytest.mark.parametrize(
+    ("rule", "box"),
+    [
+        ("P(0.49 < p < 0.51) > 0.3", Box(400, range(1), range(401))),
+        ("h[high] - h[low] < 0.05", Box(1500, range(1), range(1501))),
+        ("sd(p) <= 0.004", Box(300, range(1), range(301))),
+        ("bf(p[A] != p[B]) > 3", Box(200, range(201), range(201))),
+        ("P(abs(p[B] - p[A]) < 0.1) > 0.8", Box(150, range(20, 50), range(15, 60))),
+    ],
+)
+def test_interpolation_gives_the_verdict_that_each_outcome_would(rule, box):
+    evaluator = evaluator_of(rule)
+    arms = len(evaluator.one_by_one.design.parameters)
+    successes = np.reshape(np.meshgrid(box.rows, box.columns, indexing="ij"), (2, -1))[-arms:]
+    want = evaluator.verdicts(OutcomeBatch(np.full(box.area, float(box.size)), successes * 1.0))[0]
+    found = np.concatenate([each for _, each in verdicts_over(evaluator, [box, box], 1000)])
+    assert set(want) == {0, 1}
+    assert (found == np.tile(want, 2)).all()
