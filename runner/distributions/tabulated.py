@@ -74,7 +74,9 @@ class Tabulated(Distribution):
         faint = (logs < math.log(_FAINT)) & (x > self.low) & (x < self.high)
         # Many faint tails at once are terms of a larger sum, in which they do not show.
         if faint.sum() <= _MAX_AFRESH and x.size <= 4 * _MAX_AFRESH:
-            logs[faint] = [self._afresh(float(each), upper) for each in x[faint]]
+            afresh = np.array([self._afresh(float(each), upper) for each in x[faint]])
+            # So far out the density may be all rounding, which can look like an endless tail.
+            logs[faint] = np.where(afresh < np.inf, afresh, logs[faint])
         return logs
 
     def _afresh(self, x: float, upper: bool) -> float:

@@ -13,7 +13,7 @@ from runner.core.errors import SpecError, clip, refusal
 from runner.core.estimate import Estimate
 from runner.core.posterior import Conditional, Factorised, Joint, unconditional
 from runner.distributions import Atoms, Distribution, mix
-from runner.language import Compare, Expr, Name, evaluate, is_condition, names_in, walk
+from runner.language import Call, Compare, Expr, Name, evaluate, is_condition, names_in, walk
 from runner.numerics.panels import tabulate
 from runner.posteriors.plain import with_ancestors
 from runner.questions.averages import BULK, FAR, Expectation
@@ -38,6 +38,8 @@ _MIN_EFFECT = 1e-11
 _RARE, _FAINT = 1e-6, 1e-100
 # Corners are sought between every two margins, which with more than these costs more than it saves.
 _MAX_MARGINS = 16
+# With this sd, a wave's argument moves by half a turn over the widest step of a scan in the bulk.
+_MAX_PHASE_SD = 1.0
 
 
 def values_at(
@@ -251,7 +253,16 @@ class Quantity:
         summable = not any(
             conditional.parents and self.discrete[conditional.name] for conditional in self.outer
         )
-        return self.dimensions <= most and summable
+        return self.dimensions <= most and summable and not self._oscillates
+
+    @property
+    def _oscillates(self) -> bool:
+        """Whether a sine or a cosine may turn too often for the scan of a slice to follow."""
+        waves = [n for n in walk(self.tree) if isinstance(n, Call) and n.function in ("sin", "cos")]
+        if not waves or self.dimensions < 2:
+            return False
+        values = values_at(self.factorised, self.scores)
+        return any(np.std(evaluate(each.arguments[0], values)) > _MAX_PHASE_SD for each in waves)
 
     @cached_property
     def conditional_error(self) -> float:
