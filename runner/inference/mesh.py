@@ -283,9 +283,12 @@ def _placement(logs: Array, z: Array, log_steps: Array) -> tuple[Array, Array, A
 
 
 def _filled(table: Array, live: Array) -> Array:
-    """A line with no mass to learn from follows the nearest that has some."""
-    if not live.all():
-        apart = [1e6] + [1] * (table.ndim - 1)
-        nearest = ndimage.distance_transform_edt(~live, apart, False, True)
-        table = table[tuple(nearest)]
+    """A line with no mass to learn from follows the nearest of its patch that has some."""
+    # Squared distances add up over the axes, so the nearest is found one axis at a time.
+    apart, table = np.broadcast_arrays(np.where(live, 0, np.inf), table)
+    for axis in range(1, 1 if live.all() else table.ndim):
+        places = np.arange(table.shape[axis])
+        options = apart.swapaxes(axis, -1)[..., None, :] + (places[:, None] - places) ** 2
+        apart, nearest = options.min(-1).swapaxes(axis, -1), options.argmin(-1).swapaxes(axis, -1)
+        table = np.take_along_axis(table, nearest, axis)
     return np.nan_to_num(table)

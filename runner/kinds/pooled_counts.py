@@ -13,6 +13,8 @@ from runner.numerics.condensed import by_octaves
 # A beta with a + b at either limit is one point, or two, to all the digits that matter.
 MIN_TOTAL, MAX_TOTAL = 1e-15, 1e23
 _TERMS_AT_ONCE = 1 << 15
+# The factors of a product are listed up to this count, and this total. Their rounding adds up.
+_MAX_FACTORS, _MAX_FACTORS_IN_ALL = 20_000, 1e6
 
 
 @np.errstate(all="ignore")
@@ -28,8 +30,8 @@ class Counts:
     def __init__(self, successes: Array, trials: Array) -> None:
         self.successes = np.append(successes, 0)
         self.failures = np.append(trials - successes, 0)
-        self._sums = [by_octaves(counts) for counts in (self.successes, self.failures, trials)]
-        self.cost = 1 + sum(points.size for points, _ in self._sums) // 2
+        self._sums = [_MultisetSum(counts) for counts in (self.successes, self.failures, trials)]
+        self.cost = 1 + sum(each.points.size for each in self._sums) // 2
 
     @np.errstate(all="ignore")
     def log_likelihood(self, mu: Array, rho: Array) -> Array:
@@ -39,8 +41,7 @@ class Counts:
         """
         a, b = shapes(mu, rho)
         first, second, both = (
-            _log_multisets(points, shape[:, None]) @ weights
-            for (points, weights), shape in zip(self._sums, (a, b, a + b), strict=True)
+            each.at(shape) for each, shape in zip(self._sums, (a, b, a + b), strict=True)
         )
         logs = first + second - both
         # Where huge counts meet a huge a + b, the three cancel to nothing but their rounding.
@@ -73,7 +74,26 @@ class Counts:
         return Beta(first * factor, second * factor)
 
 
-def _log_multisets(k: Array, a: Array) -> Array:
-    """log M(k, a), with no term much larger than the lesser of the two."""
-    gaps = stirling_gap(k + a) - stirling_gap(k) - stirling_gap(a)
-    return np.asarray(gaps + k * np.log1p(a / k) + (a - 1) * np.log1p(k / a))
+class _MultisetSum:
+    """The sum of log M(k, a) over a column of counts k, as a weighted sum at a few points."""
+
+    def __init__(self, counts: Array) -> None:
+        counts = counts[counts > 0]
+        self._by_factors = (
+            counts.max(initial=0) <= _MAX_FACTORS and counts.sum() <= _MAX_FACTORS_IN_ALL
+        )
+        if self._by_factors:
+            # The j-th factor, (a + j - 1) / j, occurs in every count of j or more.
+            reaching = np.bincount(counts.astype(int))[:0:-1].cumsum()[::-1]
+            self.points, self._weights = by_octaves(np.arange(reaching.size) + 1.0, reaching)
+        else:
+            self.points, self._weights = by_octaves(*np.unique(counts, return_counts=True))
+
+    def at(self, a: Array) -> Array:
+        """Return the sum at each of these shapes."""
+        k, a = self.points, a[:, None]
+        if self._by_factors:
+            return np.asarray(np.log((a + (k - 1)) / k) @ self._weights)
+        # No term here is much larger than the lesser of k and a.
+        gaps = stirling_gap(k + a) - stirling_gap(k) - stirling_gap(a)
+        return np.asarray((gaps + k * np.log1p(a / k) + (a - 1) * np.log1p(k / a)) @ self._weights)

@@ -50,13 +50,12 @@ def gauss_blocks(x: Array, masses: Array, size: int) -> tuple[Array, Array]:
     return nodes, weights
 
 
-def by_octaves(counts: Array) -> tuple[Array, Array]:
-    """Points and weights that give the sum over positive `counts` to the digits of a double.
+def by_octaves(values: Array, repeats: Array) -> tuple[Array, Array]:
+    """Points and weights that give a sum over distinct positive `values` to a double's digits.
 
-    The function may be singular only at or below 0. It is interpolated within each octave, and
-    the weights are the sums of the interpolating polynomials.
+    Each counts `repeats` times. The function may be singular only below 1. It is interpolated
+    within each octave, and the weights are the sums of the interpolating polynomials.
     """
-    values, repeats = np.unique(counts[counts > 0], return_counts=True)
     octaves = np.floor(np.log2(values))
     nodes, to_series, _ = rule(_OCTAVE_DEGREE)
     points, weights = [np.empty(0)], [np.empty(0)]

@@ -47,8 +47,9 @@ def sharpen(
         higher = values[rows, best] >= heights[active]
         places[active] = np.where(higher, grid[rows, best], places[active])
         heights[active] = np.fmax(heights[active], values[rows, best])
-        flat = heights[active] - values.min(axis=1) < flatness
-        places[active[flat]] = _vertex(values[flat], middle[flat], half[flat], places[active[flat]])
+        if (flat := heights[active] - values.min(axis=1) < flatness).any():
+            at = active[flat]
+            places[at] = _vertex(values[flat], middle[flat], half[flat], places[at])
         done = flat | (half <= 8 * np.spacing(np.abs(middle)))
         active, half = active[~done], half[~done]
         low[active] = np.maximum(low[active], places[active] - half / 8)

@@ -47,7 +47,8 @@ def to_stored(value: Any) -> Any:
             and ((each := to_stored(held)) != default or default is None)
         }
     if isinstance(value, list | tuple):
-        return [to_stored(each) for each in value]
+        # Figures are long lists of numbers, which this spares a call each.
+        return [x + 0.0 if type(x) is float and math.isfinite(x) else to_stored(x) for x in value]
     if isinstance(value, str):
         return str(value)
     if isinstance(value, dict | Mapping):
@@ -118,8 +119,8 @@ def _with_floats(value: Any, expected: inspect.Type) -> Any:
                 return _SPELT[value]
             case inspect.DictType(value_type=inner), dict():
                 return {key: _with_floats(each, inner) for key, each in value.items()}
-            case inspect.CollectionType(item_type=inner), list():
-                return [_with_floats(each, inner) for each in value]
-            case inspect.TupleType(item_types=(inner, *_)), list():
-                return [_with_floats(each, inner) for each in value]
+            case inspect.CollectionType(item_type=inner) | inspect.TupleType(
+                item_types=(inner, *_)
+            ), list():
+                return [x if type(x) is float else _with_floats(x, inner) for x in value]
     return value

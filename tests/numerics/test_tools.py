@@ -3,8 +3,9 @@
 import mpmath
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import ndimage, special, stats
 
+from runner.inference.splines import Splines
 from runner.numerics.condensed import by_octaves, gauss_rule
 from runner.numerics.integrals import integrate, rule
 from runner.numerics.panels import tabulate
@@ -84,7 +85,7 @@ def test_condensed_points_keep_their_sums():
     x = np.arange(1.0, 5000)
     nodes, weights = gauss_rule(x, 1 / x, 4)
     assert weights @ nodes**7 == pytest.approx(np.sum(x**6), rel=1e-11)
-    nodes, weights = by_octaves(x)
+    nodes, weights = by_octaves(*np.unique(x[x > 0], return_counts=True))
     assert weights @ np.log(nodes) == pytest.approx(special.gammaln(5000), rel=1e-13)
 
 
@@ -109,3 +110,12 @@ def test_sobol_points_fill_every_box_evenly():
         assert sorted((x * 1024).astype(int)) == list(range(1024))
     assert (np.histogram2d(first, second, [8, 128], [[0, 1]] * 2)[0] == 1).all()
     assert (np.histogram2d(others[0], others[1], [8, 16], [[0, 1]] * 2)[0] == 8).all()
+
+
+@pytest.mark.parametrize("order", [3, 5])
+@pytest.mark.parametrize("shape", [(30,), (25, 40)])
+def test_splines_agree_with_scipy(shape, order):
+    rng = np.random.default_rng(order)
+    tables, indices = rng.normal(size=(2, *shape)), [rng.uniform(0, n - 1, 200) for n in shape]
+    expected = ndimage.map_coordinates(tables[1], indices, order=order, mode="mirror")
+    assert Splines(tables, order)(1, indices) == pytest.approx(expected, abs=1e-11)
