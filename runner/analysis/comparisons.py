@@ -74,7 +74,9 @@ def add_comparisons(result: AnalysisResult, evaluator: QuestionEvaluator, drawn:
             bool(result.control) and _surely_positive(evaluator, names)
         )
         try:
-            found = _compare(result, evaluator, names, ratio, drawn=is_main and drawn)
+            shown = is_main and drawn
+            both_ways = bool(result.control) or result.better == "lower" or not shown
+            found = compare(result, evaluator, names, ratio=ratio, both_ways=both_ways, drawn=shown)
         except SpecError:
             # Without a control, nobody asked for the comparison.
             if result.control:
@@ -95,13 +97,16 @@ def _surely_positive(evaluator: QuestionEvaluator, names: tuple[Element, Element
     return all(each.cdf(0.0) < _SURELY_POSITIVE for each in marginals)
 
 
-def _compare(
+def compare(
     result: AnalysisResult,
     evaluator: QuestionEvaluator,
     names: tuple[Element, Element],
-    ratio: bool,
-    drawn: bool,
+    *,
+    ratio: bool = False,
+    both_ways: bool = False,
+    drawn: bool = False,
 ) -> GroupComparison:
+    """Compare one group's parameter with another's, and add the curves to `result` if `drawn`."""
     expressions, (first, second) = evaluator.expressions, map(Name, names)
     own = evaluator.solver if isinstance(evaluator.solver, StackedSolver) else None
 
@@ -131,7 +136,7 @@ def _compare(
         of=names[0].label,
         against=names[1].label,
         higher=chance(">"),
-        lower=chance("<") if result.control or result.better == "lower" or not drawn else None,
+        lower=chance("<") if both_ways else None,
         difference=contrast("difference", "-", -math.inf),
         ratio=contrast("ratio", "/", 0.0) if ratio else None,
     )

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from runner.analysis.curves import brief_summary
+from runner.analysis.comparisons import compare
 from runner.core.errors import SpecError
 from runner.core.parameter import Element
 from runner.language import Binary, Call, Compare, Expr, Name, Number
@@ -67,18 +67,16 @@ def add_headline(result: AnalysisResult, analysis: Analysis, evaluator: Question
 
 def _margin(result: AnalysisResult, evaluator: QuestionEvaluator) -> GroupComparison | None:
     """Compare the leading group with the runner-up, unless other results lead the report."""
-    groups, ranking, expressions = evaluator.model.groups, result.ranking, evaluator.expressions
+    groups, ranking = evaluator.model.groups, result.ranking
     scalar_leads = any(q.role == "primary" and not q.dims for q in result.quantities.values())
     if not (groups and ranking) or result.comparison or result.control or scalar_leads:
         return None
     leader = max(ranking, key=lambda label: ranking[label].best)
     # Beside a clear leader, the others' chances are lost in their error, but their losses are not.
     rival = min(ranking.keys() - {leader}, key=lambda label: (ranking[label].loss, label))
-    first, second = (Name(Element(groups.parameters[0], label)) for label in (leader, rival))
-    higher = Answer("probability", *expressions.probability(Compare(">", first, second)))
-    estimated = expressions.estimated(Binary("-", first, second))
-    difference = brief_summary(estimated, "the difference", result.level)
-    return GroupComparison(of=leader, against=rival, higher=higher.result(), difference=difference)
+    first, second = (Element(groups.parameters[0], label) for label in (leader, rival))
+    found = compare(result, evaluator, (first, second))
+    return found if found.difference else None
 
 
 def _direction(result: AnalysisResult, evaluator: QuestionEvaluator) -> AnswerResult | None:
