@@ -1,15 +1,15 @@
 """Reverse-mode differentiation of syntax trees (Griewank and Walther, 2008).
 
 Trees are recorded once on a `Tape`, which then evaluates and differentiates them at many points.
-A value is shaped (point, entry), or (point, 1) if it is a scalar; a constant has no axis of points.
+A value is shaped (entry, point), or (1, point) if it is a scalar. A constant has one column.
 """
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy import sparse
 
 from runner.core.arrays import Array, Numbers, Values
 from runner.language.evaluate import FUNCTIONS, OPERATORS
@@ -19,8 +19,8 @@ from runner.language.syntax import Binary, Call, Compare, Expr, Name, Number, Un
 # derivative by one operand.
 type Pullback = Callable[..., Numbers]
 
-# Up to so many labels, and labels times rows, a matrix product is the quickest sum by label.
-_MAX_ONE_HOT, _MAX_ONE_HOT_CELLS = 32, 1 << 17
+# Up to so many labels times rows, a dense matrix is as quick as a sparse one for a sum by label.
+_MAX_DENSE_CELLS = 1 << 12
 
 _PULLBACKS: dict[str, Sequence[Pullback | None]] = {
     "+": (lambda g, v, a, b: g, lambda g, v, a, b: g),
@@ -35,6 +35,7 @@ _PULLBACKS: dict[str, Sequence[Pullback | None]] = {
     "log10": (lambda g, v, a: g / (a * math.log(10)),),
     "sqrt": (lambda g, v, a: g / (2 * v),),
     "abs": (lambda g, v, a: g * np.sign(a),),
+    "pi": (),
     "sin": (lambda g, v, a: g * np.cos(a),),
     "cos": (lambda g, v, a: -g * np.sin(a),),
     "tanh": (lambda g, v, a: g * (1 - v * v),),
@@ -45,6 +46,14 @@ _PULLBACKS: dict[str, Sequence[Pullback | None]] = {
     "max": (lambda g, v, a, b: g * (a >= b), lambda g, v, a, b: g * (a < b)),
     "where": (None, lambda g, v, c, a, b: g * (c != 0), lambda g, v, c, a, b: g * (c == 0)),
 }
+
+
+def summing_matrix(codes: Array, size: int) -> Numbers:
+    """Return the matrix, shaped (label, row), whose product with rows adds them up by label."""
+    if size * codes.size <= _MAX_DENSE_CELLS:
+        return (np.arange(size)[:, None] == codes).astype(np.float32)
+    places = codes, np.arange(codes.size)
+    return sparse.csr_array((np.ones(codes.size, np.float32), places), (size, codes.size))
 
 
 class _Step(NamedTuple):
@@ -65,16 +74,18 @@ class Tape:
         self.steps: list[_Step] = []
         # By slot, each constant's value, and None for what varies.
         self._constants: list[Numbers] = []
+        self._rounded: dict[type, list[Numbers]] = {}
         self._slots: dict[Hashable, int] = {}
 
     def constant(self, value: Numbers) -> int:
         """Return a new slot that holds a constant."""
-        self._constants.append(value)
+        self._constants.append(np.reshape(value, (-1, 1) if np.ndim(value) else ()).astype(float))
         return len(self._constants) - 1
 
     def input(self) -> int:
         """Return a new slot that `forward` must be given a value for."""
-        return self.constant(None)
+        self._constants.append(None)
+        return len(self._constants) - 1
 
     def varies(self, slot: int) -> bool:
         """Say whether a slot depends on any input."""
@@ -103,27 +114,25 @@ class Tape:
 
     def gather(self, slot: int, codes: Array, size: int) -> int:
         """Return a slot with the entries at `codes` of another, which has `size` entries."""
+        matrix, key = summing_matrix(codes, size), ("gather", codes.tobytes())
+        return self._step(key, lambda a: a.take(codes, 0), (slot,), (lambda g, *_: matrix @ g,))
 
-        key = "gather", codes.tobytes()
-        if size <= _MAX_ONE_HOT and size * codes.size <= _MAX_ONE_HOT_CELLS:
-            ones = 1.0 * (codes[:, None] == np.arange(size))
-            return self._step(key, lambda a: a.take(codes, -1), (slot,), (lambda g, *_: g @ ones,))
+    def stack(self, slots: Sequence[int]) -> int:
+        """Return a slot with an entry for each of these scalars."""
+        pullbacks = [lambda g, *_, at=at: g[at : at + 1] for at in range(len(slots))]
+        return self._step("stack", lambda *each: np.concatenate(each), tuple(slots), pullbacks)
 
-        @cache
-        def places(points: int) -> Array:
-            return np.ravel(codes + size * np.arange(points)[:, None])
-
-        def scatter(g: Array, v: Array, a: Array) -> Array:
-            return np.bincount(places(len(g)), g.ravel(), a.size).reshape(a.shape)
-
-        return self._step(key, lambda a: a.take(codes, axis=-1), (slot,), (scatter,))
+    def product(self, matrix: Array, slot: int) -> int:
+        """Return a slot with the product of a constant matrix and another slot."""
+        key = "product", matrix.tobytes()
+        return self._step(key, lambda a: matrix @ a, (slot,), (lambda g, *_: matrix.T @ g,))
 
     def _operation(self, symbol: str, operands: tuple[int, ...]) -> int:
         apply = OPERATORS.get(symbol) or FUNCTIONS[symbol].apply
         if symbol in _PULLBACKS:
             return self._step(symbol, apply, operands, _PULLBACKS[symbol])
         # A condition is 1 or 0, and has no slope.
-        return self._step(symbol, lambda *each: 1.0 * apply(*each), operands, ())
+        return self._step(symbol, lambda a, b: apply(a, b).astype(a.dtype), operands, ())
 
     @np.errstate(all="ignore")
     def _step(
@@ -143,14 +152,16 @@ class Tape:
             self._slots[key, operands] = slot
         return self._slots[key, operands]
 
-    def forward(
-        self, inputs: Iterable[tuple[int, Numbers]], steps: int | None = None
-    ) -> list[Numbers]:
-        """Return the value in each slot, after all the steps or only the first so many."""
-        values = self._constants.copy()
+    def forward(self, inputs: Iterable[tuple[int, Array]], dtype: type = float) -> list[Numbers]:
+        """Return the value in each slot, computed in the precision of `dtype`."""
+        if dtype not in self._rounded:
+            self._rounded[dtype] = [
+                x if x is None else x.astype(dtype, copy=False) for x in self._constants
+            ]
+        values = self._rounded[dtype].copy()
         for slot, value in inputs:
-            values[slot] = value
-        for slot, apply, operands, _ in self.steps[:steps]:
+            values[slot] = value.astype(dtype, copy=False)
+        for slot, apply, operands, _ in self.steps:
             values[slot] = apply(*[values[each] for each in operands])
         return values
 
@@ -167,8 +178,9 @@ class Tape:
         def add(slot: int, slope: Numbers) -> None:
             if guarded:
                 slope = np.where(np.isnan(slope), 0.0, slope)
-            if slope.shape != values[slot].shape:
-                slope = slope.sum(axis=1, keepdims=True)
+            if len(slope) != len(values[slot]):
+                # A product with ones is several times as quick as a sum down the columns.
+                slope = np.ones((1, len(slope)), slope.dtype) @ slope
             slopes[slot] = slopes[slot] + slope if slot in slopes else slope
 
         for slot, seed in seeds:

@@ -83,6 +83,7 @@ def _standard_error(terms: Array) -> Array:
 @np.errstate(all="ignore")
 def _summarise(x: Numbers, shares: Numbers) -> Array:
     """Give the rows of `_COLUMNS` for draws shaped (element, draw)."""
+    x = x if x.dtype.kind == "f" else x.astype(float)
     size, ordered = x.shape[1], np.sort(x, axis=1)
     rows = np.arange(len(x))
 

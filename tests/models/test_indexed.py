@@ -48,7 +48,7 @@ def built(**settings):
 @np.errstate(all="ignore")
 def test_the_gradient_is_that_of_the_density(prior, likelihood):
     model, _ = built(parameters=GROUPS | {"u[g]": prior}, likelihood=likelihood, data=ROWS)
-    before = np.random.default_rng(0).normal(0, 0.4, (5, 16))
+    before = np.random.default_rng(0).normal(0, 0.4, (5, 8))
     target, x = model.target().recentred(before)
     assert target.values(x)["u"] == pytest.approx(model.target().values(before)["u"])
     steps = 1e-6 * np.eye(5)[:, :, None]

@@ -82,8 +82,9 @@ class _Chains:
         return np.where(np.isfinite(log), log, -np.inf), self.transport.log_jacobian(bend)
 
     def _gradient(self, x: Numbers) -> Numbers:
+        """Return the gradient of the log density, less that of a standard normal."""
         positions, bend = self.transport.forward(x)
-        return self.transport.gradient(self.target.gradient(positions), bend)
+        return self.transport.gradient(self.target.gradient(positions), bend) + x
 
     def advance(self, rng: np.random.Generator) -> tuple[Numbers, Numbers]:
         """Make one transition, and return each chain's chance of acceptance and its divergence."""
@@ -103,9 +104,10 @@ class _Chains:
                 momenta[:, part],
             )
             momentum = start - size / 2 * slope
+            cos, sin = np.cos(size), np.sin(size)
             for _ in range(steps):
                 momentum += size * slope
-                x = x + size * momentum
+                x, momentum = cos * x + sin * momentum, cos * momentum - sin * x
                 slope = self._gradient(x)
             momentum += size / 2 * slope
             log, jacobian = self._log_density(x)

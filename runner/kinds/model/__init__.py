@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 
-from runner.core.errors import Problems
+from runner.core.errors import Problems, located
 from runner.core.model import Model
 from runner.kinds.context import Context
 from runner.kinds.model.custom import CustomModel
 from runner.kinds.model.faults import (
     check_arguments,
     check_line,
-    check_smooth,
     first_label,
     typical_draws,
     without_gaps,
@@ -17,6 +16,7 @@ from runner.kinds.model.faults import (
 from runner.kinds.model.forms import Form
 from runner.kinds.model.reading import Reader
 from runner.spec import Analysis
+lazy from runner.kinds.model.discrete import states_of
 lazy from runner.kinds.model.sampled import SampledModel
 
 # Importance sampling can't vouch for its error in more dimensions than this.
@@ -35,7 +35,7 @@ def build(analysis: Analysis, context: Context) -> Model:
             for form in given.forms() if isinstance(given, Form) else ():
                 check_arguments(form, own)
             if large:
-                check_smooth(parts, name, draws)
+                states_of(parts, name, draws)
     problems.raise_any()
     lines, notes = [], list(parts.reading.notes)
     for whole in parts.lines:
@@ -49,4 +49,5 @@ def build(analysis: Analysis, context: Context) -> Model:
                 )
     problems.raise_any()
     parts = parts._replace(lines=lines, reading=replace(parts.reading, notes=tuple(notes)))
-    return SampledModel(parts) if large else CustomModel(parts)
+    with located(settings["parameters"].position):
+        return SampledModel(parts) if large else CustomModel(parts)

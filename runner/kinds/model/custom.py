@@ -26,7 +26,7 @@ from runner.core.targets import Differentiable
 from runner.distributions import Atoms, Distribution
 from runner.distributions.base import draw_valid
 from runner.kinds.model.derived import WithDerived
-from runner.kinds.model.faults import check_smooth, typical_draws
+from runner.kinds.model.faults import typical_draws
 from runner.kinds.model.fitted import fitted_curves
 from runner.kinds.model.forms import Censoring, Form, Named, Truncation, substituted
 from runner.kinds.model.inputs import STEP
@@ -104,9 +104,6 @@ class CustomModel(Density):
 
     def differentiable(self) -> Differentiable:
         """Return the same model for the Hamiltonian sampler, or refuse if that can't serve."""
-        draws = typical_draws(self.parts)
-        for name in self.priors:
-            check_smooth(self.parts, name, draws)
         return sampled.SampledModel(self.parts)
 
     def hints(self, name: str) -> Sequence[float]:

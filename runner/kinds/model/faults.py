@@ -8,7 +8,6 @@ import numpy as np
 from runner.core.arrays import Array, Values
 from runner.core.errors import clip, refusal
 from runner.core.parameter import Element
-from runner.distributions import Mixture
 from runner.distributions.base import draw_valid, number_text
 from runner.kinds.model.forms import Censoring, Form, Mixed, Named
 from runner.kinds.model.lines import Line
@@ -20,8 +19,6 @@ from runner.numerics.transform import Transform
 _OPEN_ENDED = ("lognormal", "gamma", "inverse_gamma", "weibull", "beta")
 # Enough draws to show what is typical of a prior, and few enough to cost nothing.
 _PILOT = 256
-# One step size serves the parts of a mixture only if their widths are within this ratio.
-_MAX_WIDTH_RATIO = 10
 
 
 @np.errstate(all="ignore")
@@ -34,7 +31,7 @@ def typical_draws(parts: Parts) -> dict[str, Array]:
     rng = np.random.default_rng(0)
     forms = [each.value for each in parts.priors.values() if isinstance(each.value, Form)]
     forms += [line.form for line in parts.lines]
-    keys = [key for form in forms for tree in form.expressions() for key in names_in(tree)]
+    keys = [key for form in forms for key in form.names()]
     for name, prior in parts.priors.items():
         given = prior.value
         if isinstance(given, Form):
@@ -51,32 +48,7 @@ def typical_draws(parts: Parts) -> dict[str, Array]:
 
 def first_label(parts: Parts, name: str) -> dict[str, Array]:
     """Return the data that a parameter's prior uses for its first label."""
-    data = parts.indices[name].data if name in parts.indices else {}
-    return {key: x.flat[0] for key, x in data.items()}
-
-
-def check_smooth(parts: Parts, name: str, draws: Values) -> None:
-    """Refuse a prior that the Hamiltonian sampler can't explore."""
-    prior = parts.priors[name].value
-    if isinstance(prior, Form):
-        prior = prior.given({**draws, **first_label(parts, name)})
-    if prior.has_atoms and not np.array_equal(prior.low, prior.high):
-        raise refusal(
-            f"The prior of `{name}` is discrete, or partly so. With an index, with more than "
-            "20 parameters or with `method: hmc`, every prior must be continuous.",
-            "Marginalise it out with a mixture in the likelihood, or fit a separate model for "
-            "each value and compare them with `kind: hypotheses`.",
-        )
-    if isinstance(prior, Mixture):
-        widths = [
-            np.nanmedian(part.at_score(1.0) - part.at_score(-1.0)) for part in prior.components
-        ]
-        if max(widths) > _MAX_WIDTH_RATIO * min(widths):
-            raise refusal(
-                f"The prior of `{name}` mixes a narrow part with a wide one, and the Hamiltonian "
-                "sampler could miss either.",
-                "Use one heavy-tailed prior, such as `student_t(3, 0, scale)`.",
-            )
+    return {key: x.flat[0] for key, x in parts.prior_data(name).items()}
 
 
 def without_gaps(line: Line) -> Line:

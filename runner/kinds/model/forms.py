@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -72,6 +72,10 @@ class Form:
         """List the arguments of this form and of all those within it."""
         return [tree for form in self.forms() for tree in form.arguments]
 
+    def names(self) -> list[str]:
+        """List the names that those arguments use, each once."""
+        return list({key: None for tree in self.expressions() for key in names_in(tree)})
+
     def changed(self, change: Callable[[Expr], Expr]) -> Form:
         """Return the form with `change` applied to every argument."""
         inner = tuple(each.changed(change) for each in self.inner)
@@ -109,6 +113,20 @@ class Named(Form):
     @property
     def discrete(self) -> bool:
         return issubclass(self.family, Counting)
+
+
+@dataclass(frozen=True)
+class Stated(Form):
+    """A prior that has no parents and is of no named family."""
+
+    distribution: Distribution
+
+    def given(self, values: Values) -> Distribution:
+        return self.distribution
+
+    def log_at(self, y: Numbers, values: Values) -> Numbers:
+        prior = self.distribution
+        return prior.log_density(y) if prior.has_density else prior.log_mass(y)
 
 
 class Point(Form):
@@ -173,6 +191,31 @@ class Censoring(Form):
             if flag.any():
                 logs = np.where(flag, self.given(values).log_tail(y, upper), logs)
         return logs
+
+
+def bounds(form: Form) -> list[Expr]:
+    """Return the two ends of a form's range, each a plain number where it has no names."""
+    if isinstance(form, Named) and form.family.name == "uniform":
+        return list(form.arguments)
+    if isinstance(form, Named | Stated):
+        made = form.given({key: np.nan for tree in form.arguments for key in names_in(tree)})
+        return [Number(float(made.low)), Number(float(made.high))]
+    ranges = [bounds(each) for each in form.inner]
+    functions = "min", "max"
+    if isinstance(form, Truncation):
+        ranges, functions = [*ranges, list(form.arguments)], ("max", "min")
+
+    def extreme(function: str, a: Expr, b: Expr) -> Expr:
+        tree = Call(function, (a, b))
+        for one, other in ((a, b), (b, a)):
+            if isinstance(one, Number) and math.isinf(one.value):
+                return one if (one.value > 0) == (function == "max") else other
+        return tree if names_in(tree) else Number(float(evaluate(tree, {})))
+
+    return [
+        reduce(partial(extreme, function), ends)
+        for function, ends in zip(functions, zip(*ranges, strict=True), strict=True)
+    ]
 
 
 def read_form(tree: Expr, in_likelihood: bool) -> Form:

@@ -20,7 +20,9 @@ def quick_log(family: str, arguments: Sequence[Expr], y: Numbers, values: Values
     """Return a family's log likelihood of `y` by its quick formula, or None if none serves."""
 
     def number(tree: Expr) -> Numbers:
-        return np.asarray(evaluate(tree, values), dtype=float)
+        # Single precision is kept, since a caller that gives it has asked for its speed.
+        x = np.asarray(evaluate(tree, values))
+        return x if x.dtype == np.float32 else x.astype(float, copy=False)
 
     last = arguments[-1]
     link = last.function if isinstance(last, Call) else ""
@@ -32,7 +34,7 @@ def quick_log(family: str, arguments: Sequence[Expr], y: Numbers, values: Values
             logs = _LINKS[link](y, n - y, number(last.arguments[0]))
         else:
             logs = _binomial(y, n - y, number(last))
-        return logs + _log_choose(n, y)
+        return logs + constant if np.any(constant := _log_choose(n, y)) else logs
     if family not in _KERNELS or (family in _COUNTS and np.max(y) > _LARGEST_COUNT):
         return None
     return _KERNELS[family](y, *map(number, arguments))
@@ -64,15 +66,16 @@ def _binomial(hits: Numbers, misses: Numbers, p: Numbers) -> Numbers:
 
 
 def _logistic(hits: Numbers, misses: Numbers, eta: Numbers) -> Numbers:
-    eta = np.clip(eta, -1e200, 1e200)
-    size = np.abs(eta)
-    logs = np.log1p(np.exp(-np.minimum(size, 700)))
-    trials = hits + misses
+    eta = np.clip(eta, -1e30, 1e30)
+    size, trials = np.abs(eta), hits + misses
+    # `log1p` takes twice as long, and its further digits matter only beside a great many trials.
+    odds = np.exp(-np.minimum(size, 80))
+    logs = np.log1p(odds) if np.max(trials) > 100 else np.log(1 + odds)
     return (hits - misses) / 2 * eta - trials / 2 * size - trials * logs
 
 
 def _probit(hits: Numbers, misses: Numbers, eta: Numbers) -> Numbers:
-    eta = np.clip(eta, -1e100, 1e100)
+    eta = np.clip(eta, -1e15, 1e15)
     if not np.any(hits * misses):
         return (hits + misses) * special.log_ndtr(np.sign(hits - misses) * eta)
     return hits * special.log_ndtr(eta) + misses * special.log_ndtr(-eta)

@@ -4,13 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
+from runner.core.arrays import Array, Values
 from runner.core.parameter import Element
 from runner.data import Reading
-from runner.distributions import Distribution
-from runner.kinds.model.forms import Form
+from runner.distributions import FAMILIES, Distribution
+from runner.distributions.family import Family
+from runner.kinds.model.forms import Form, Named, Stated
 from runner.kinds.model.indices import Index
 from runner.kinds.model.lines import Line
-from runner.language import Expr
+from runner.language import Expr, Number
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class Parts(NamedTuple):
     steps: Sequence[str | float] = ()
     # The parameters that have an index.
     indices: Mapping[str, Index] = frozendict()
+    # The discrete parameters that the Hamiltonian sampler sums over, with the values of each.
+    summed: Mapping[str, Array] = frozendict()
 
     def size(self, name: str) -> int:
         """Return the number of a parameter's elements, which is 1 for a scalar."""
@@ -45,3 +51,31 @@ class Parts(NamedTuple):
     def declaration(self, name: str) -> str:
         """Return a parameter's name with any index, as in `height[tree]`."""
         return Element(name, self.indices[name].dimension.name) if name in self.indices else name
+
+    def form(self, name: str) -> Form:
+        """Return a parameter's prior as a form, whether or not it has parents."""
+        prior = self.priors[name].value
+        if isinstance(prior, Form):
+            return prior
+        if isinstance(prior, Family) and FAMILIES.get(prior.name) is type(prior):
+            arguments = tuple(Number(float(each)) for each in prior.arguments)
+            if len(arguments) == len(prior.argument_names):
+                return Named(arguments, (), type(prior))
+        return Stated((), (), prior)
+
+    def prior_data(self, name: str) -> Values:
+        """Return the data that an indexed parameter's prior uses, with an entry for each label."""
+        return self.indices[name].data if name in self.indices else {}
+
+    def fixed(self) -> dict[str, Array]:
+        """Return the parameters whose prior is a single point, with each element's value."""
+        return {
+            name: np.full(self.size(name), prior.value.low)
+            for name, prior in self.priors.items()
+            if isinstance(prior.value, Distribution) and prior.value.low == prior.value.high
+        }
+
+    def leading(self) -> list[str]:
+        """List the continuous scalars whose priors have no parents."""
+        others = {*self.indices, *self.summed, *self.fixed()}
+        return [name for name, each in self.priors.items() if not (name in others or each.parents)]

@@ -1,4 +1,4 @@
-"""A whole model on one tape: from unbounded coordinates to its parameters and its log density.
+"""A model's priors on a tape: from unbounded coordinates to its parameters and their density.
 
 A bounded parameter is unconstrained by a log or a logit. One that has an index, or whose prior has
 parents, is then standardised by the normal that it would have given the other parameters, were its
@@ -7,22 +7,20 @@ Sköld, 2007): with no data it is the non-centred form, and with much data the c
 """
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache, partial, reduce
+from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from runner.core.arrays import Array, Numbers, Values
 from runner.core.parameter import Element
-from runner.distributions import FAMILIES, Distribution
-from runner.distributions.family import Family
-from runner.kinds.model.forms import Form, Mixed, Named, Truncation
+from runner.distributions import Distribution
+from runner.kinds.model.forms import Form, Mixed, Named, Truncation, bounds
 from runner.kinds.model.indices import codes_key
 from runner.kinds.model.parts import Parts
 from runner.kinds.model.scores import Term
-from runner.language import Call, Expr, Number, evaluate, names_in, parse
+from runner.language import Number, parse
 from runner.language.gradient import Tape
 from runner.numerics.transform import Transform
 
@@ -56,87 +54,80 @@ _VAGUE = 10.0
 _parsed = cache(parse)
 
 
-@dataclass(frozen=True)
-class Stated(Form):
-    """A prior that has no parents and is of no named family."""
+class Centring(NamedTuple):
+    """A parameter's likelihood as a normal in its unconstrained value, with a row for each element.
 
-    distribution: Distribution
+    Its mean times its `precision` is its `pull`, which is linear in other parameters' unconstrained
+    values: the leading scalars, and the parameters above it that have the same index.
+    """
 
-    def given(self, values: Values) -> Distribution:
-        return self.distribution
-
-    def log_at(self, y: Numbers, values: Values) -> Numbers:
-        return self.distribution.log_density(y)
+    precision: Numbers = 0.0
+    pull: Numbers = 0.0
+    # Shaped (element, leading scalar).
+    by_leading: Numbers = 0.0
+    by_earlier: Mapping[str, Array] = frozendict()
 
 
 class Block(NamedTuple):
-    """One parameter's coordinates, and its slots on the tape."""
+    """One parameter's slots on the tape."""
 
-    size: int
-    # Whether it is partially non-centred.
-    adaptive: bool
-    coordinate: int
-    # The likelihood as a normal in the unconstrained value: its precision, and that times its mean.
-    precision: int
-    pull: int
+    # The coordinate that the sampler moves, and the unconstrained value.
+    standard: int
+    unconstrained: int
     # The prior as a normal in the unconstrained value.
     mean: int
     sd: int
-    unconstrained: int
-    value: int
 
 
 class Program:
-    """The tape of a model. If it is `centred`, its coordinates are the unconstrained values."""
+    """The tape from a model's coordinates to its continuous parameters and their log prior.
 
-    def __init__(self, parts: Parts, centred: bool) -> None:
+    If it is `centred`, its inputs are the unconstrained values, and it gives the coordinates.
+    """
+
+    def __init__(self, parts: Parts, centrings: Mapping[str, Centring], centred: bool) -> None:
         self.tape, self._parts, self._centred = Tape(), parts, centred
         self.blocks: dict[str, Block] = {}
-        self.priors: list[Term] = []
-        # The slot of each parameter's value.
+        # The slots of each parameter's input and of its value.
+        self.inputs: dict[str, int] = {}
         self.slots: dict[str, int] = {}
-        self._jacobians: list[int] = []
-        for name, prior in parts.priors.items():
-            if isinstance(prior.value, Distribution) and prior.value.low == prior.value.high:
-                self.slots[name] = self.tape.constant(np.full(parts.size(name), prior.value.low))
-            else:
-                self._add_parameter(name)
-        # The steps up to here give the parameters, and the rest the likelihood.
-        self.prior_steps = len(self.tape.steps)
-        self.lines, self.cost = [], 0
-        for line in parts.lines:
-            before, names = len(self.tape.steps), self._names(line.form, line.data)
-            y = self.tape.constant(np.ascontiguousarray(line.y))
-            self.lines.append(Term(self.tape, line.form, y, names, line.rows))
-            self.cost += line.rows * (len(self.tape.steps) - before + 3 * len(line.form.forms()))
+        self._priors: list[Term] = []
+        # Each log Jacobian's slot, with the number of elements that it stands for.
+        self._jacobians: list[tuple[int, int]] = []
+        for name, x in parts.fixed().items():
+            self.slots[name] = self.tape.constant(x)
+        # A discrete parent is summed over with the likelihood. Here it only shapes coordinates.
+        for name, states in parts.summed.items():
+            self.slots[name] = self.tape.constant(np.full(parts.size(name), states.mean()))
+        for name in (leading := parts.leading()):
+            self._add_parameter(name, None)
+        self._leading = [self.blocks[name].unconstrained for name in leading]
+        for name in (name for name in parts.priors if name not in self.slots):
+            self._add_parameter(name, centrings.get(name, Centring()))
 
-    def _names(self, form: Form, data: Values) -> dict[str, int]:
-        """Return the slot of each name in a form."""
-        names = {}
-        for key in {key: None for tree in form.expressions() for key in names_in(tree)}:
-            if key in data:
-                names[key] = self.tape.constant(data[key])
-            elif isinstance(key, Element):
-                codes, size = np.atleast_1d(data[codes_key(key)]), self._parts.size(key.parameter)
-                names[key] = self.tape.gather(self.slots[key.parameter], codes, size)
-            else:
-                names[key] = self.slots[key]
-        return names
+    def _pull(self, centring: Centring) -> int:
+        tape, slot = self.tape, self.tape.constant(centring.pull)
+        if np.any(centring.by_leading):
+            moved = tape.product(centring.by_leading, tape.stack(self._leading))
+            slot = tape.record(_parsed("a + b"), {"a": slot, "b": moved})
+        for name, slope in centring.by_earlier.items():
+            own = {"a": slot, "b": tape.constant(slope), "t": self.blocks[name].unconstrained}
+            slot = tape.record(_parsed("a + b * t"), own)
+        return slot
 
-    def _add_parameter(self, name: str) -> None:
-        tape, prior, size = self.tape, self._parts.priors[name], self._parts.size(name)
-        index, form = self._parts.indices.get(name), _as_form(prior.value)
-        names = self._names(form, index.data if index else {})
-        own = {"z": tape.input(), "precision": tape.input(), "pull": tape.input()}
+    def _add_parameter(self, name: str, centring: Centring | None) -> None:
+        tape, prior, form = self.tape, self._parts.priors[name], self._parts.form(name)
+        names = name_slots(tape, form, self._parts.prior_data(name), self.slots, self._parts)
+        self.inputs[name] = tape.input()
+        own = {"t" if self._centred else "z": self.inputs[name]}
 
         def define(key: str, formula: str) -> int:
             own[key] = tape.record(_parsed(formula), own)
             return own[key]
 
-        low, high = _bounds(form)
+        low, high = bounds(form)
         own |= {"low": tape.record(low, names), "high": tape.record(high, names)}
         finite = low != Number(-math.inf), high != Number(math.inf)
-        adaptive = bool(index or prior.parents)
         if isinstance(prior.value, Distribution):
             own["mean"], own["sd"] = map(tape.constant, _unconstrained_moments(prior.value))
         else:
@@ -144,69 +135,53 @@ class Program:
             own |= zip("abc", (tape.record(tree, names) for tree in whole.arguments), strict=False)
             for key, formula in zip(("mean", "sd"), _moments(form, finite), strict=True):
                 define(key, formula)
+        own |= {"location": own["mean"], "scale": own["sd"]}
+        if centring:
+            own |= {"precision": tape.constant(centring.precision), "pull": self._pull(centring)}
+            define("scale", "1 / sqrt(1 / (sd * sd) + precision)")
+            define("location", "(mean / (sd * sd) + pull) * (scale * scale)")
         if self._centred:
-            define("t", "z")
-        elif adaptive:
-            define("variance", "1 / (1 / (sd * sd) + precision)")
-            define("t", "mean + (pull - precision * mean) * variance + sqrt(variance) * z")
-            self._jacobians.append(define("jacobian", "log(variance) / 2"))
+            define("z", "(t - location) / scale")
         else:
-            define("t", "mean + sd * z")
-            self._jacobians.append(define("jacobian", "log(sd)"))
+            define("t", "location + scale * z")
         value, jacobian = _CONSTRAINTS[finite]
         self.slots[name] = define("x", value)
-        self._jacobians += [define("jacobian", jacobian)] * any(finite)
-        self.priors.append(Term(tape, form, own["x"], names, size))
-        keys = "z", "precision", "pull", "mean", "sd", "t", "x"
-        self.blocks[name] = Block(size, adaptive, *(own[key] for key in keys))
+        size = self._parts.size(name)
+        for formula in ("log(scale)", jacobian)[: 1 + any(finite)]:
+            self._jacobians.append((define("jacobian", formula), size))
+        if not self._parts.summed.keys() & prior.parents:
+            self._priors.append(Term(tape, form, own["x"], names, size))
+        self.blocks[name] = Block(*(own[key] for key in ("z", "t", "mean", "sd")))
 
     def log_prior(self, values: list[Numbers], points: int) -> Array:
         """Return the log prior per unit of the coordinates, at each point."""
-        logs = [term.log_density(values, points) for term in self.priors]
-        logs += [np.atleast_2d(values[slot]).sum(axis=1) for slot in self._jacobians]
+        logs = [term.log_densities(values, points).sum(axis=0) for term in self._priors]
+        logs += [size * np.atleast_2d(values[slot]).mean(axis=0) for slot, size in self._jacobians]
         return np.asarray(sum(logs))
 
     def prior_seeds(self, values: list[Numbers], points: int) -> Iterator[tuple[int, Array]]:
         """Yield slots, each with the derivative of the log prior by it."""
-        for term in self.priors:
+        for term in self._priors:
             yield from term.seeds(values, points)
-        for slot in filter(self.tape.varies, self._jacobians):
-            yield slot, np.ones_like(values[slot])
+        for slot, size in self._jacobians:
+            if self.tape.varies(slot):
+                yield slot, np.full_like(values[slot], size / len(values[slot]))
 
 
-def _as_form(prior: Distribution | Form) -> Form:
-    if isinstance(prior, Form):
-        return prior
-    if isinstance(prior, Family) and FAMILIES.get(prior.name) is type(prior):
-        arguments = tuple(Number(float(each)) for each in prior.arguments)
-        if len(arguments) == len(prior.argument_names):
-            return Named(arguments, (), type(prior))
-    return Stated((), (), prior)
-
-
-def _bounds(form: Form) -> list[Expr]:
-    """Return the two ends of a form's range, each a plain number where it has no names."""
-    if isinstance(form, Named) and form.family.name == "uniform":
-        return list(form.arguments)
-    if isinstance(form, Named | Stated):
-        made = form.given({key: np.nan for tree in form.arguments for key in names_in(tree)})
-        return [Number(float(made.low)), Number(float(made.high))]
-    ranges = [_bounds(each) for each in form.inner]
-    functions = "min", "max"
-    if isinstance(form, Truncation):
-        ranges, functions = [*ranges, list(form.arguments)], ("max", "min")
-
-    def extreme(function: str, a: Expr, b: Expr) -> Expr:
-        tree = Call(function, (a, b))
-        for one, other in ((a, b), (b, a)):
-            if isinstance(one, Number) and math.isinf(one.value):
-                return one if (one.value > 0) == (function == "max") else other
-        return tree if names_in(tree) else Number(float(evaluate(tree, {})))
-
-    return [
-        reduce(partial(extreme, function), ends)
-        for function, ends in zip(functions, zip(*ranges, strict=True), strict=True)
-    ]
+def name_slots(
+    tape: Tape, form: Form, data: Values, parameters: Mapping[str, int], parts: Parts
+) -> dict[str, int]:
+    """Return the slot of each name in a form, given the slot of each of its `parameters`."""
+    names = {}
+    for key in form.names():
+        if key in data:
+            names[key] = tape.constant(data[key])
+        elif isinstance(key, Element):
+            codes, size = np.atleast_1d(data[codes_key(key)]), parts.size(key.parameter)
+            names[key] = tape.gather(parameters[key.parameter], codes, size)
+        else:
+            names[key] = parameters[key]
+    return names
 
 
 def _moments(form: Form, finite: tuple[bool, bool]) -> tuple[str, str]:

@@ -12,11 +12,12 @@ from runner.core.targets import Target
 from runner.distributions import Distribution
 from runner.distributions.base import draw_valid
 from runner.kinds.model.custom import CustomModel
+from runner.kinds.model.discrete import check_summable, states_of
+from runner.kinds.model.faults import typical_draws
 from runner.kinds.model.forms import Censoring, Form
 from runner.kinds.model.indices import codes_key
 from runner.kinds.model.parts import Parts
 from runner.kinds.model.target import CustomTarget
-from runner.language import names_in
 from runner.posteriors import FactorisedPosterior
 from runner.posteriors.draws import Draws
 from runner.results.analysis import Description
@@ -32,6 +33,11 @@ class SampledModel(CustomModel):
     """
 
     def __init__(self, parts: Parts) -> None:
+        draws = typical_draws(parts)
+        states = {name: states_of(parts, name, draws) for name in parts.priors}
+        parts = parts._replace(summed={k: x for k, x in states.items() if x is not None})
+        if parts.summed:
+            check_summable(parts)
         super().__init__(parts)
         self.parameters = tuple(name for name in parts.priors if name not in parts.indices)
         self._arrays = {
@@ -63,10 +69,9 @@ class SampledModel(CustomModel):
 
     def _uses(self, form: Form, data: Values) -> dict[str, list[str]]:
         """Return, for each use of an indexed parameter in a form, every row's element."""
-        keys = (key for tree in form.expressions() for key in names_in(tree))
         return {
             key: [*map(self._arrays[key.parameter].element, np.ravel(data[codes_key(key)]))]
-            for key in keys
+            for key in form.names()
             if isinstance(key, Element) and key not in data
         }
 

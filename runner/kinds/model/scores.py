@@ -14,7 +14,7 @@ from scipy import special
 from runner.core.arrays import Array, Numbers, Values
 from runner.distributions.saddle import log_normal
 from runner.kinds.model.forms import Form, Mixed, Named, Point
-from runner.language import Call, Expr, Name, names_in
+from runner.language import Call, Expr, Name
 from runner.language.gradient import Tape
 
 # A central difference steps by this share of the value: the cube root of a double's precision.
@@ -62,8 +62,7 @@ def _negative_binomial(k: Numbers, mean: Numbers, shape: Numbers) -> Sequence[Nu
 
 def _binomial(k: Numbers, n: Numbers, inner: Numbers, link: str = "") -> Sequence[Numbers]:
     if link == "logistic":
-        # Single precision is ample for a slope, and its exponential is several times as fast.
-        return None, None, k - n / (1 + np.exp(np.negative(inner, dtype=np.float32)))
+        return None, None, k - n / (1 + np.exp(-inner))
     if link == "phi":
         up, down = (np.exp(log_normal(inner) - special.log_ndtr(x)) for x in (inner, -inner))
         return None, None, k * up - (n - k) * down
@@ -85,6 +84,13 @@ _SCORES: dict[str, Callable[..., Sequence[Numbers]]] = {
     "halfnormal": lambda y, sd: _normal(y, 0.0, sd)[::2],
     "halfcauchy": lambda y, scale: _student_t(y, 1.0, 0.0, scale)[::3],
 }
+
+
+def _key(tree: Expr) -> str:
+    """Return the key of the placeholder that stands for an argument, perhaps within a link."""
+    name = tree.arguments[0] if isinstance(tree, Call) else tree
+    assert isinstance(name, Name)
+    return name.key
 
 
 class Term:
@@ -112,22 +118,21 @@ class Term:
         self._form = recorded(form)
         self._varying = {key for key, slot in self._slots.items() if tape.varies(slot)}
 
-    def log_density(self, values: list[Numbers], points: int) -> Array:
-        """Return the sum over the entries, at each point."""
+    def log_densities(self, values: list[Numbers], points: int) -> Array:
+        """Return the log density of each entry at each point."""
         own = {key: values[slot] for key, slot in self._slots.items()}
-        logs = self._form.log_at(own[_Y], own)
-        return np.asarray(np.broadcast_to(logs, (points, self.size)).sum(axis=1))
+        return np.broadcast_to(self._form.log_at(own[_Y], own), (self.size, points))
 
     def seeds(self, values: list[Numbers], points: int) -> Iterator[tuple[int, Array]]:
         """Yield slots, each with the derivative by it of each entry's log density."""
-        own, shape = {key: values[slot] for key, slot in self._slots.items()}, (points, self.size)
+        own, shape = {key: values[slot] for key, slot in self._slots.items()}, (self.size, points)
         for key, slope in self._scores(self._form, own):
             yield self._slots[key], slope if slope.shape == shape else np.broadcast_to(slope, shape)
 
     def _scores(self, form: Form, own: Values) -> Iterator[tuple[str, Numbers]]:
         if isinstance(form, Point):
             return
-        keys = [_Y, *(names_in(tree)[0] for tree in form.expressions())]
+        keys = [_Y, *map(_key, form.expressions())]
         if isinstance(form, Mixed):
             yield from self._of_mixture(form, own)
         elif isinstance(form, Named) and form.family.name in _SCORES:
@@ -138,8 +143,9 @@ class Term:
                     yield key, slope
         else:
             for key in (key for key in keys if key in self._varying):
-                step = _STEP * np.abs(own[key]) + (own[key] == 0) * _STEP
-                moved = ({**own, key: own[key] + each} for each in (step, -step))
+                x = own[key].astype(float)
+                step = _STEP * np.abs(x) + (x == 0) * _STEP
+                moved = ({**own, key: x + each} for each in (step, -step))
                 above, below = (form.log_at(each[_Y], each) for each in moved)
                 yield key, np.nan_to_num((above - below) / (2 * step), posinf=0, neginf=0)
 
@@ -147,7 +153,7 @@ class Term:
         y = own[_Y]
         total, atom = form.log_at(y, own), form.has_atom_at(y, own)
         for weight, part in zip(form.arguments, form.inner, strict=True):
-            (key,) = names_in(weight)
+            key = _key(weight)
             ratio = np.where(
                 atom == part.has_atom_at(y, own), np.exp(part.log_at(y, own) - total), 0
             )

@@ -1,26 +1,31 @@
 """A custom model's density in the coordinates that the Hamiltonian sampler moves in."""
 
-from collections.abc import Callable, Iterator
+import zlib
+from collections.abc import Callable, Iterator, Mapping
 from copy import copy
-from itertools import accumulate, chain
+from functools import partial
+from itertools import accumulate
 
 import numpy as np
 
 from runner.core.arrays import Array, Numbers
 from runner.core.errors import improper_posterior
+from runner.kinds.model.centring import Local, centrings
+from runner.kinds.model.likelihood import Likelihood, MarginalLikelihood
 from runner.kinds.model.parts import Parts
-from runner.kinds.model.program import Program
+from runner.kinds.model.program import Centring, Program
 
 # Up to so many coordinates, the warm-up has enough draws to estimate all of their correlations.
 _MAX_DENSE = 64
 # Rows times points that are worked on at once: about what the processor's cache holds.
-_CELLS = 1 << 16
-# A likelihood's curvature is averaged over so many points.
+_CELLS = 1 << 18
+# A coordinate costs as much as so many rows of a logistic regression.
+_COORDINATE_COST = 15
+# A likelihood's curvature, and the effect of rounding, are averaged over so many points.
 _PROBES = 16
-# The normal that stands for a likelihood is trusted for so many of its own sds.
-_TRUSTED = 3.0
-# The step of a difference of gradients, in sds.
-_STEP = 1e-3
+# Single precision is used where the noise that it adds to the log density, and to each slope in
+# standard coordinates, has a smaller sd than this. That biases the evidence by under 0.0005.
+_PRECISION = 0.03
 # Under a flat prior, a density that falls by less than `_FALL` over `_FAR` sds is improper.
 _FAR, _FALL = 1e3, 5.0
 # Above so many elements, an array's draws are kept in single precision, to halve the memory.
@@ -35,129 +40,120 @@ class CustomTarget:
     """
 
     def __init__(self, parts: Parts, proper: bool) -> None:
-        self._parts, self._proper = parts, proper
-        self._own, self._centred = Program(parts, False), Program(parts, True)
-        blocks = self._own.blocks
-        order = sorted(blocks, key=lambda name: (name in parts.indices, blocks[name].adaptive))
-        ends = list(accumulate((blocks[name].size for name in order), initial=0))
+        self._parts, self._proper, self._fixed = parts, proper, parts.fixed()
+        self._likelihood = (MarginalLikelihood if parts.summed else Likelihood)(parts)
+        self._standardise({})
+        self._information: Array | None = None
+        # The precision of each row's likelihood, and what that loses of the log density on average.
+        self._dtype: type = float
+        self._rounding = 0.0
+        order = sorted(self._own.blocks, key=lambda name: name in parts.indices)
+        ends = list(accumulate(map(parts.size, order), initial=0))
         self._spans = {name: slice(*ends[at : at + 2]) for at, name in enumerate(order)}
         # So many leading coordinates are scalars whose priors have no parents.
-        size, self.leading = ends[-1], sum(not each.adaptive for each in blocks.values())
+        size, self.leading = ends[-1], len(parts.leading())
         self.start: Array = np.zeros(size)
-        scalars = len(blocks.keys() - parts.indices.keys())
+        scalars = sum(name not in parts.indices for name in order)
         self.dense = size if size <= _MAX_DENSE else max(1, scalars)
-        self.cost = self._own.cost + 30 * size
-        self._width = max(1, _CELLS // max([size, *(line.rows for line in parts.lines)]))
-        self._precision, self._pull = np.zeros(size), np.zeros(size)
-        # The slope of each coordinate's pull in each of the first scalars.
-        self._coupling = np.zeros((self.leading, size))
+        self.cost = self._likelihood.cost + _COORDINATE_COST * size
+        self._width = max(1, _CELLS // self._likelihood.cells)
 
-    def _forward(self, program: Program, z: Array, whole: bool = True) -> list[Numbers]:
-        """Run a program at points shaped (point, coordinate): all of it, or as far as the prior."""
-        pull, inputs = self._pull + z[:, : self.leading] @ self._coupling, []
-        precision = np.broadcast_to(self._precision, z.shape)
-        for name, block in program.blocks.items():
-            span = self._spans[name]
-            inputs.append((block.coordinate, z[:, span]))
-            if block.adaptive:
-                inputs += [(block.precision, precision[:, span]), (block.pull, pull[:, span])]
-        return program.tape.forward(inputs, None if whole else program.prior_steps)
+    def _standardise(self, found: Mapping[str, Centring]) -> None:
+        self._own, self._centred = (Program(self._parts, found, each) for each in (False, True))
+
+    def _forward(self, program: Program, x: Array) -> tuple[list[Numbers], dict[str, Array]]:
+        """Return the value in each slot of a program, and that of each continuous parameter."""
+        slots = program.tape.forward((at, x[self._spans[k]]) for k, at in program.inputs.items())
+        values = {name: slots[program.slots[name]] for name in self._spans}
+        fixed = {name: each[:, None].repeat(x.shape[1], 1) for name, each in self._fixed.items()}
+        return slots, values | fixed
 
     @np.errstate(all="ignore")
-    def _in_runs(self, function: Callable[[Array], Array], positions: Array) -> Array:
-        z = np.ascontiguousarray(positions.T)
-        runs = [function(z[at : at + self._width]) for at in range(0, len(z), self._width)]
-        return np.concatenate(runs).T
+    def _in_runs(self, function: Callable[[Array], Array], x: Array) -> Array:
+        runs = np.array_split(x, -(-x.shape[1] // self._width), axis=1)
+        return np.concatenate([function(np.ascontiguousarray(run)) for run in runs], axis=-1)
 
     def log_density(self, positions: Array) -> Array:
         """Return the log of prior times likelihood at each position."""
 
-        def of_run(z: Array) -> Array:
-            values = self._forward(self._own, z)
-            logs = (line.log_density(values, len(z)) for line in self._own.lines)
-            return np.asarray(sum(logs, self._own.log_prior(values, len(z))))
+        def of_run(x: Array) -> Array:
+            (slots, values), points = self._forward(self._own, x), x.shape[1]
+            logs = self._likelihood.log_density(values, points, self._dtype) + self._rounding
+            # Single precision may overflow where the density is not zero.
+            if self._dtype is not float and not np.isfinite(logs).all():
+                logs = self._likelihood.log_density(values, points, float)
+            return np.asarray(logs + self._own.log_prior(slots, points))
 
         return self._in_runs(of_run, positions)
 
     def gradient(self, positions: Array) -> Array:
         """Return the gradient of the log density at each position."""
-        return self._in_runs(lambda z: self._slopes(self._own, z), positions)
+        return self._in_runs(partial(self._slopes, self._own, self._dtype), positions)
 
-    def _likelihood_gradient(self, t: Array) -> Array:
-        return self._in_runs(lambda z: self._slopes(self._centred, z), t)
-
-    def _slopes(self, program: Program, z: Array) -> Array:
+    def _slopes(self, program: Program, dtype: type, x: Array) -> Array:
         """Differentiate the log density or, with the centred program, the log likelihood alone."""
-        values = self._forward(program, z)
-        seeds = list(chain.from_iterable(line.seeds(values, len(z)) for line in program.lines))
-        if program is self._own:
-            seeds += program.prior_seeds(values, len(z))
+        (slots, values), points, found = self._forward(program, x), x.shape[1], np.empty_like(x)
         for guarded in (False, True):
-            slopes, found = program.tape.backward(values, seeds, guarded), np.zeros_like(z)
-            for name, block in program.blocks.items():
-                span = self._spans[name]
-                found[:, span] += slopes.get(block.coordinate, 0.0)
-                if block.pull in slopes:
-                    found[:, : self.leading] += slopes[block.pull] @ self._coupling[:, span].T
+            by_values = self._likelihood.slopes(values, points, dtype, guarded)
+            seeds = [(program.slots[k], slope) for k, slope in by_values if k in self._spans]
+            if program is self._own:
+                seeds += program.prior_seeds(slots, points)
+            slopes = program.tape.backward(slots, seeds, guarded)
+            for name, slot in program.inputs.items():
+                found[self._spans[name]] = slopes.get(slot, 0.0)
             if not np.isnan(found).any():
                 break
         return found
 
-    def _read(self, program: Program, positions: Array, field: str) -> Array:
-        """Return one slot of every block, shaped like the positions."""
-        z = np.ascontiguousarray(positions.T)
-        values, found = self._forward(program, z, whole=False), np.empty_like(z)
+    @np.errstate(all="ignore")
+    def _read(self, program: Program, field: str, x: Array) -> Array:
+        """Return one slot of every block, shaped like `x`."""
+        slots, found = self._forward(program, x)[0], np.empty_like(x)
         for name, block in program.blocks.items():
-            found[:, self._spans[name]] = values[getattr(block, field)]
-        return found.T
+            found[self._spans[name]] = slots[getattr(block, field)]
+        return found
 
     def unconstrained(self, positions: Array) -> Array:
         """Return the parameters' unconstrained values, which no standardisation changes."""
-        return self._read(self._own, positions, "unconstrained")
+        return self._read(self._own, "unconstrained", positions)
 
     def positions(self, t: Array) -> Array:
         """Return the positions at which the parameters have these unconstrained values."""
-        mean, sd = (self._read(self._centred, t, field) for field in ("mean", "sd"))
-        top = ((t - mean) / sd)[: self.leading]
-        precision, pull = self._precision[:, None], self._pull[:, None] + self._coupling.T @ top
-        variance = 1 / (sd**-2 + precision)
-        return np.asarray((t - mean - (pull - precision * mean) * variance) / np.sqrt(variance))
+        return self._read(self._centred, "standard", t)
 
+    @np.errstate(all="ignore")
     def recentred(self, positions: Array) -> tuple[CustomTarget, Array]:
         """Return the target standardised about these positions, and the same points in it."""
-        if self.leading == len(positions):
-            return self, positions
         whole, other = self.unconstrained(positions), copy(self)
-        picks = np.arange(_PROBES) * positions.shape[1] // _PROBES
-        t = whole[:, picks]
-        sd = self._read(self._centred, t, "sd")
-        precision = self._curvature(t, _STEP * (sd**-2 + self._precision[:, None]) ** -0.5)
-        if self._precision.any():
-            # Going only half of the way, in logs, stops a skewed likelihood from making it swing.
-            prior = np.median(sd, axis=1) ** -2
-            precision = (np.sqrt((prior + precision) * (prior + self._precision)) - prior).clip(0)
-        centre, limit = t.mean(axis=1), _TRUSTED * np.sqrt(precision)
-        slope = np.nan_to_num(self._likelihood_gradient(t).mean(axis=1)).clip(-limit, limit)
-        other._precision, other._coupling = precision, np.zeros_like(self._coupling)
-        if self.leading:
-            steps = _STEP * np.eye(len(t), self.leading) * sd[:, :1]
-            stencil = centre[:, None] + np.hstack([steps, -steps])
-            above, below = np.hsplit(self._likelihood_gradient(stencil), 2)
-            coupling = (above - below).T / (2 * _STEP) * (precision > 0)
-            other._coupling = np.nan_to_num(coupling, posinf=0, neginf=0)
-        top = positions[: self.leading, picks].mean(axis=1)
-        other._pull = precision * centre + slope - top @ other._coupling
-        return other, other.positions(whole)
+        picks = np.unique(np.arange(_PROBES) * positions.shape[1] // _PROBES)
+        groups: dict[object, dict[str, slice]] = {}
+        for name, span in self._spans.items():
+            if span.start >= self.leading:
+                index = self._parts.indices.get(name)
+                groups.setdefault((index.dimension.name,) if index else name, {})[name] = span
+        if groups:
+            local = Local(
+                whole[:, np.resize(picks, _PROBES)],
+                partial(self._in_runs, partial(self._slopes, self._centred, float)),
+                *(partial(self._read, self._centred, field) for field in ("mean", "sd")),
+            )
+            found, other._information = centrings(
+                local, [*groups.values()], self.leading, self._information
+            )
+            other._standardise(found)
+        other._dtype, other._rounding = float, 0.0
+        positions = other.positions(whole)
+        # A few positions are a mode in the making, whose search needs every digit.
+        return other.rounded(positions[:, picks]) if picks.size == _PROBES else other, positions
 
-    def _curvature(self, t: Array, steps: Array) -> Array:
-        """Estimate the diagonal of the likelihood's information, by random signs (Bekas, 2007)."""
-        found, rng = np.zeros(len(t)), np.random.default_rng(0)
-        for span in (span for span in self._spans.values() if span.start >= self.leading):
-            step = np.zeros_like(t)
-            step[span] = steps[span] * rng.choice([-1.0, 1.0], step[span].shape)
-            change = self._likelihood_gradient(t - step) - self._likelihood_gradient(t + step)
-            found[span] = (change[span] / (2 * step[span])).mean(axis=1)
-        return np.where(np.isfinite(found) & (found > 0), found, 0.0)
+    def rounded(self, positions: Array) -> CustomTarget:
+        """Return the target in single precision, if that changes little at these positions."""
+        other = copy(self)
+        other._dtype = np.float32
+        lost = self.log_density(positions) - other.log_density(positions)
+        slopes = (self.gradient(positions) - other.gradient(positions))[self.leading :]
+        other._rounding = float(lost.mean())
+        return other if lost.std() < _PRECISION and np.all(np.abs(slopes) < _PRECISION) else self
 
     def check_bounded(self, mode: Array, root: Array) -> None:
         """Refuse a posterior that stays level far along some axis, as flat priors allow."""
@@ -175,8 +171,7 @@ class CustomTarget:
     def scattered(self, count: int, rng: np.random.Generator) -> Array:
         """Return unconstrained values from about the prior and, for every other point, near 0."""
         z, fresh = rng.standard_normal((self.start.size, count)), copy(self)
-        fresh._precision = fresh._pull = np.zeros_like(self._pull)
-        fresh._coupling = np.zeros_like(self._coupling)
+        fresh._standardise({})
         t = fresh.unconstrained(z)
         # Under a vague prior, a draw is seldom anywhere that a search could start from.
         middle = fresh.unconstrained(0 * z[:, :1])
@@ -184,10 +179,20 @@ class CustomTarget:
         return t
 
     def values(self, positions: Array) -> dict[str, Array]:
-        """Return each parameter, shaped (position, element)."""
-        values = self._forward(self._own, np.ascontiguousarray(positions.T), whole=False)
-        found = {}
-        for name, slot in self._own.slots.items():
-            x = np.broadcast_to(values[slot], (positions.shape[1], self._parts.size(name)))
-            found[name] = x.astype(np.float32 if x.shape[1] > _MAX_DOUBLE else float)
+        """Return each parameter, shaped (position, element). Discrete ones are drawn afresh."""
+        values = self._forward(self._own, positions)[1]
+        found = {
+            name: x.T.astype(np.float32 if len(x) > _MAX_DOUBLE else float)
+            for name, x in values.items()
+        }
+        if isinstance(self._likelihood, MarginalLikelihood):
+            # The positions are random already, so they seed the draws, in any order of threads.
+            rng = np.random.default_rng(zlib.crc32(positions.tobytes()))
+            runs = [
+                self._likelihood.discrete_draws(
+                    {name: x[:, at : at + self._width] for name, x in values.items()}, rng
+                )
+                for at in range(0, positions.shape[1], self._width)
+            ]
+            found |= {name: np.hstack([run[name] for run in runs]).T for name in runs[0]}
         return found
