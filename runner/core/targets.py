@@ -1,6 +1,6 @@
 """What a model with array parameters gives to the samplers: densities on unconstrained space."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from runner.core.arrays import Array
@@ -39,6 +39,9 @@ class Target(Protocol):
 
     def values(self, positions: Array) -> dict[str, Array]:
         """Return each array of parameters, shaped (position, element)."""
+
+    def names(self, array: str) -> Sequence[str]:
+        """Return the names by which users know the parameters in one of those arrays."""
 
 
 class CollapsedTarget(Protocol):

@@ -17,8 +17,10 @@ from runner.numerics.parallel import in_runs
 _ITERATIONS = 50
 # With fewer effective terms than this on either side, the error could not be estimated.
 _MIN_OVERLAP = 30
-# The proposal's draws are doubled, up to so many times, until the standard error is this small.
-_WANTED_ERROR, _MAX_DOUBLINGS = 0.02, 3
+# The standard error aimed for: a little over a quarter of the accuracy that the manual promises.
+_WANTED_ERROR = 0.027
+# The proposal's draws start at this many, and grow by half until that is reached, or this many.
+_FIRST_DRAWS, _MAX_DRAWS = 4096, 1 << 17
 # The proposal is fitted to at most this many numbers, which keeps memory level.
 _MAX_FITTED = 2e7
 
@@ -55,13 +57,14 @@ def log_evidence(
     second = draws[:, half:].reshape(size, -1)
     ratios = logs[half:] - in_runs(of_posterior, second, target.cost).reshape(-1, length)
     proposed: Numbers = np.empty(0)
-    for _ in range(1 + _MAX_DOUBLINGS):
-        x = rng.standard_normal((size, max(proposed.size, ratios.size)), np.float32)
+    while proposed.size < _MAX_DRAWS:
+        x = rng.standard_normal((size, max(proposed.size // 2, _FIRST_DRAWS)), np.float32)
         proposed = np.append(
             proposed, np.nan_to_num(in_runs(of_proposal, x, target.cost), nan=-np.inf)
         )
         log, error = optimal_bridge(ratios, proposed)
-        if not _WANTED_ERROR < error < math.inf or 2 * proposed.size * target.cost > budget:
+        hopeless = error == math.inf and proposed.size > ratios.size
+        if error < _WANTED_ERROR or hopeless or 1.5 * proposed.size * target.cost > budget:
             break
     return Estimate(log, STANDARD_ERRORS * error) if error < math.inf else None
 

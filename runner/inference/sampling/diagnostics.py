@@ -70,6 +70,17 @@ def shortfall(x: Numbers) -> float:
     return float(np.max(ratios, initial=0) / allowance) ** 2
 
 
+def displacement(x: Numbers, some: Numbers) -> float:
+    """Return how far `some` draws typically lie from the median, for the element that is farthest.
+
+    It is the size of their mean rank among all the draws, from 0 at the median to 1 at either end.
+    """
+    every, ranks = x.reshape(-1, x.shape[-1] or 1)[:: max(1, len(x) * x.shape[1] // 256)], 0.0
+    for row in every:
+        ranks += np.sign(some - row).mean(axis=(0, 1))
+    return float(np.abs(ranks).max(initial=0)) / max(1, len(every))
+
+
 def _split(x: Numbers) -> Numbers:
     half = x.shape[1] // 2
     return np.concatenate([x[:, :half], x[:, -half:]])

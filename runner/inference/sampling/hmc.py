@@ -1,20 +1,24 @@
 """Hamiltonian Monte Carlo (Neal, 2011), with many short chains in one array.
 
-All chains take the same number of leapfrog steps, in coordinates that a `Transport` makes close to
-standard normal. The warm-up refits that map to all the chains at once, so it can be brief.
+All chains take the same number of steps, in coordinates that a `Transport` makes close to standard
+normal. Each step follows that normal's motion exactly, and adds the pull of what is left (Shahbaba
+et al., 2014). The warm-up refits the map to all the chains at once, so it can be brief.
 """
 
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from runner.core.arrays import Array, Numbers
+from runner.core.errors import listing
 from runner.core.progress import report_progress
 from runner.core.targets import Target
 from runner.inference.sampling import bridge
 from runner.inference.sampling.diagnostics import (
     Sampled,
+    displacement,
     effective_size,
     r_hat,
     shortfall,
@@ -36,7 +40,7 @@ class Tuning(NamedTuple):
 
 
 # The second attempt is for posteriors with funnels or curves, and is about five times as slow.
-_ATTEMPTS = Tuning((10, 12, 16), 0.85, 1.65), Tuning((20, 30, 50), 0.94, 3.5)
+_ATTEMPTS = Tuning((10, 12, 16), 0.92, 1.75), Tuning((20, 30, 50), 0.97, 3.5)
 # After the last stage, the step size alone is tuned for so many iterations.
 _SETTLING = 8
 # Up to each cost of a gradient, so many chains. More of them share out numpy's overhead, and fewer
@@ -47,6 +51,8 @@ _JITTER = 0.7, 1.25
 _MAX_STEPS = 128
 # A trajectory has diverged if its energy rises by this much, as in Stan.
 _DIVERGENT = 1000.0
+# So many divergences are enough to show which parameters cause them.
+_MAX_TRACED = 500
 # The share of trajectories that may diverge, the largest R-hat, and the fewest effective draws.
 _MAX_DIVERGENT, _MAX_R_HAT, _MIN_EFFECTIVE = 0.002, 1.05, 300
 # A first round has this many draws in all, and no fewer in a chain than R-hat needs.
@@ -156,6 +162,11 @@ class _Chains:
             self.move(target, transport, transport.inverse(positions[:, -chains:]))
         self.tune(_SETTLING, rng)
 
+    def worst(self, faults: Mapping[str, float]) -> str:
+        """List the parameters whose measure of some fault is near the greatest."""
+        names = [name for name, each in faults.items() if not each < max(faults.values()) / 2]
+        return listing([each for name in names for each in self.target.names(name)])
+
     def values(self, draws: Numbers) -> dict[str, Array]:
         """Return the parameters at draws shaped (coordinate, chain, draw)."""
         size, chains, length = draws.shape
@@ -201,35 +212,46 @@ def _attempt(
     goal = max(_MIN_LENGTH, math.ceil(max(wanted or 0, _FIRST_ROUND) / count))
     budget = _BUDGET * max(1, (wanted or 0) / _MIN_EFFECTIVE / 4)
     done, divergent, thinning = 0, 0, 1
+    # A chain that diverged stays where its trajectory started.
+    starts: list[Numbers] = []
     while True:
         while done < goal and (chains.spent < budget or done < _MIN_LENGTH):
             report_progress("Sampling", done / goal)
-            divergent += int(chains.advance(rng)[1].sum())
+            diverged = chains.advance(rng)[1]
+            if diverged.any() and divergent < _MAX_TRACED:
+                starts.append(chains.x[:, diverged])
+            divergent += int(diverged.sum())
             if done % thinning == 0:
                 kept.append((chains.x.astype(np.float32), chains.log.copy()))
             if len(kept) * chains.x.size > _MAX_NUMBERS and len(kept) > 2 * _MIN_LENGTH:
                 kept, thinning = kept[::2], 2 * thinning
             done += 1
-        if divergent > _MAX_DIVERGENT * done * count:
-            raise Unresolved(
-                f"{divergent / done / count:.1%} of the sampler's transitions were divergent, so "
-                "it may have missed a part of the posterior"
-            )
         draws, logs = (np.stack(each, axis=-1) for each in zip(*kept, strict=True))
         values = chains.values(draws)
+        if divergent > _MAX_DIVERGENT * done * count:
+            own = chains.values(np.hstack(starts)[:, None])
+            names = chains.worst({k: displacement(x, own[k]) for k, x in values.items()})
+            raise Unresolved(
+                f"{divergent / done / count:.1%} of the sampler's transitions were divergent, "
+                f"mostly at extreme values of {names}, so it may have missed a part of the "
+                "posterior"
+            )
         needed = shortfall(followed := watched(values))
         if needed <= 1 or chains.spent >= budget or done * count >= _MAX_DRAWS:
             break
         if needed > _MAX_DRAWS / (done * count) * 2 and chains.tuning is _ATTEMPTS[0]:
             raise Unresolved("the chains mix too slowly")
-        goal = min(math.ceil(done * min(1.05 * needed, 3)), math.ceil(_MAX_DRAWS / count))
+        # The worst of many noisy errors overstates the need, so it is approached in steps.
+        growth = min(1.1 * needed**0.7, 3)
+        goal = min(math.ceil(done * growth), math.ceil(_MAX_DRAWS / count))
     del kept
     followed = np.concatenate([followed, logs[:, :, None]], axis=2)
     worst, effective = float(r_hat(followed).max()), float(effective_size(followed).min())
     if not (worst < _MAX_R_HAT and effective > _MIN_EFFECTIVE):
+        names = chains.worst({k: shortfall(watched({k: x})) for k, x in values.items()})
         raise Unresolved(
-            f"the {count} chains have not converged (R-hat {worst:.2f}, effective sample size "
-            f"{effective:,.0f})"
+            f"the {count} chains have not converged for {names} (R-hat {worst:.2f}, effective "
+            f"sample size {effective:,.0f})"
         )
     notes, evidence = (_SHORT,) * (needed > 2 and chains.spent >= budget), None
     if with_evidence:

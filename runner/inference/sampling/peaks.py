@@ -45,6 +45,9 @@ class Searchable(Target, Protocol):
     def owners(self) -> Iterator[tuple[str, slice]]:
         """Yield each parameter's name, with its coordinates."""
 
+    def rounded(self, positions: Array) -> Self:
+        """Return the target in single precision, if that changes little at these positions."""
+
     def recentred(self, positions: Array) -> tuple[Self, Array]: ...
 
 
@@ -57,10 +60,14 @@ class Smoothed:
 
     def __init__(self, whole: Searchable, start: Array) -> None:
         self.whole, self.start, self.dense, self.cost = whole, start, whole.dense, whole.cost
-        self.check_bounded, self.values = whole.check_bounded, whole.values
+        self.check_bounded, self.values, self.names = whole.check_bounded, whole.values, whole.names
         signs = np.random.default_rng(0).choice([-1.0, 1.0], (start.size, 1, _PAIRS))
         signs[: whole.leading] = 0
         self._steps = np.dstack([signs, -signs])[..., : 1 if whole.leading == start.size else None]
+
+    def rounded(self, mode: Array) -> Smoothed:
+        """Return the density in single precision, if that changes little about a mode."""
+        return Smoothed(self.whole.rounded(self._around(mode[:, None])), self.start)
 
     def _around(self, positions: Array) -> Array:
         return np.reshape(positions[:, :, None] + self._steps, (len(positions), -1))
@@ -115,7 +122,7 @@ def only_peak(target: Searchable, rng: np.random.Generator) -> Peak:
     tried = np.hstack([target.start[:, None], target.positions(starts)])
     logs = np.nan_to_num(target.log_density(tried), nan=-np.inf)
     peaks = [_peak_from(target, target.unconstrained(tried)[:, logs.argmax()])]
-    first = peaks[0]
+    first = peaks[0]._replace(target=peaks[0].target.rounded(peaks[0].mode))
     ends = _ascend(first, first.target.whole.positions(starts))
     ends = np.hstack([ends, _swapped(first, ends)])
     heights = np.nan_to_num(first.target.log_density(ends), nan=-np.inf)
@@ -170,7 +177,11 @@ def _ascend(peak: Peak, x: Numbers) -> Array:
     slope: Numbers = np.nan_to_num(target.gradient(x))
     scale, length = 1 / (1 + np.sqrt(dot(slope, preconditioned(slope)))), np.ones(logs.size)
     history: list[tuple[Numbers, Numbers, Numbers]] = []
+    top = _height(peak)
     for _ in range(_STEPS):
+        # Searches that are all as high as the peak have nothing more to find.
+        if np.all(np.abs(logs - top) < _DEEP / 2):
+            break
         step, weights = slope.copy(), []
         for moved, change, inverse in reversed(history):
             weights.append(inverse * dot(moved, step))

@@ -14,6 +14,8 @@ from runner.language import Call, Expr, evaluate
 
 # Past this, plain formulas lose digits to cancellation, and the general forms take over.
 _LARGEST_COUNT = 1e7
+# Beyond these log odds an outcome is certain to every digit, and single precision would overflow.
+_SURE = 80
 
 
 def quick_log(family: str, arguments: Sequence[Expr], y: Numbers, values: Values) -> Numbers | None:
@@ -66,11 +68,14 @@ def _binomial(hits: Numbers, misses: Numbers, p: Numbers) -> Numbers:
 
 
 def _logistic(hits: Numbers, misses: Numbers, eta: Numbers) -> Numbers:
+    if np.all(hits + misses == 1):
+        # The commonest case, in half as many passes. `log1p` takes twice as long as `log`, and its
+        # further digits matter only when multiplied by many trials.
+        against = (misses - hits) * eta
+        return _SURE - np.maximum(against, _SURE) - np.log(1 + np.exp(against.clip(-_SURE, _SURE)))
     eta = np.clip(eta, -1e30, 1e30)
     size, trials = np.abs(eta), hits + misses
-    # `log1p` takes twice as long, and its further digits matter only beside a great many trials.
-    odds = np.exp(-np.minimum(size, 80))
-    logs = np.log1p(odds) if np.max(trials) > 100 else np.log(1 + odds)
+    logs = np.log1p(np.exp(-np.minimum(size, _SURE)))
     return (hits - misses) / 2 * eta - trials / 2 * size - trials * logs
 
 

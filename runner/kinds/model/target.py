@@ -168,6 +168,10 @@ class CustomTarget:
         """Yield each parameter's name, with the coordinates that are its own."""
         yield from self._spans.items()
 
+    def names(self, array: str) -> list[str]:
+        """Each array is one parameter."""
+        return [array]
+
     def scattered(self, count: int, rng: np.random.Generator) -> Array:
         """Return unconstrained values from about the prior and, for every other point, near 0."""
         z, fresh = rng.standard_normal((self.start.size, count)), copy(self)

@@ -234,6 +234,10 @@ class MixedTarget:
         at, _, u = self._place(positions)
         return self.coordinates.values(at) | {"b": at.b.T, "u": u.T.astype(np.float32)}
 
+    def names(self, array: str) -> tuple[str, ...]:
+        """Return the names by which users know the parameters in one of those arrays."""
+        return self.model.family.auxiliary if array == "auxiliary" else (array,)
+
     def recentred(self, positions: Array) -> tuple[MixedTarget, Array]:
         """Return the target standardised about these positions, and the same points in it."""
         count = int(np.clip(_MAX_AVERAGED_CELLS // len(self.model.x), *_AVERAGED))
