@@ -72,6 +72,8 @@ class Tape:
 
     def __init__(self) -> None:
         self.steps: list[_Step] = []
+        # The slots whose values change smoothly with some continuous input.
+        self.differentiable: set[int] = set()
         # By slot, each constant's value, and None for what varies.
         self._constants: list[Numbers] = []
         self._rounded: dict[type, list[Numbers]] = {}
@@ -82,14 +84,12 @@ class Tape:
         self._constants.append(np.reshape(value, (-1, 1) if np.ndim(value) else ()).astype(float))
         return len(self._constants) - 1
 
-    def input(self) -> int:
+    def input(self, continuous: bool = True) -> int:
         """Return a new slot that `forward` must be given a value for."""
         self._constants.append(None)
+        if continuous:
+            self.differentiable.add(len(self._constants) - 1)
         return len(self._constants) - 1
-
-    def varies(self, slot: int) -> bool:
-        """Say whether a slot depends on any input."""
-        return self._constants[slot] is None
 
     def record(self, tree: Expr, names: Values) -> int:
         """Return the slot of a tree's value. `names` gives the slot of each name in it."""
@@ -143,9 +143,10 @@ class Tape:
         pullbacks: Sequence[Pullback | None],
     ) -> int:
         if (key, operands) not in self._slots:
-            if any(map(self.varies, operands)):
-                slot, pairs = self.input(), zip(operands, pullbacks, strict=False)
-                ways = [(each, back) for each, back in pairs if back and self.varies(each)]
+            if any(self._constants[each] is None for each in operands):
+                pairs = zip(operands, pullbacks, strict=False)
+                ways = [(at, back) for at, back in pairs if back and at in self.differentiable]
+                slot = self.input(bool(ways))
                 self.steps.append(_Step(slot, apply, operands, ways))
             else:
                 slot = self.constant(apply(*(self._constants[each] for each in operands)))

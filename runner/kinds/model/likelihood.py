@@ -37,7 +37,7 @@ class _Piece:
         self.form, self.data, self.tape = form, data, Tape()
         used = [key.parameter if isinstance(key, Element) else key for key in form.names()]
         used += [y] if isinstance(y, str) else []
-        self.inputs = {name: self.tape.input() for name in used if name in parts.priors}
+        self.inputs = {k: self.tape.input(k not in parts.summed) for k in used if k in parts.priors}
         names = name_slots(self.tape, form, data, self.inputs, parts)
         slot, rows = (
             (self.inputs[y], parts.size(y))
@@ -170,7 +170,7 @@ class MarginalLikelihood(Likelihood):
             weighted = ((at, np.where(weights > 0, weights * seed, 0)) for at, seed in seeds)
             found = piece.tape.backward(slots, weighted, guarded)
             for name, at in piece.inputs.items():
-                if at in found and name in values:
+                if at in found:
                     yield name, found[at].reshape(-1, points, self.states).sum(axis=2)
 
     def discrete_draws(

@@ -164,7 +164,7 @@ class Program:
         for term in self._priors:
             yield from term.seeds(values, points)
         for slot, size in self._jacobians:
-            if self.tape.varies(slot):
+            if slot in self.tape.differentiable:
                 yield slot, np.full_like(values[slot], size / len(values[slot]))
 
 

@@ -116,7 +116,7 @@ class Term:
             return replace(each, arguments=tuple(arguments), inner=tuple(map(recorded, each.inner)))
 
         self._form = recorded(form)
-        self._varying = {key for key, slot in self._slots.items() if tape.varies(slot)}
+        self._varying = {key for key, slot in self._slots.items() if slot in tape.differentiable}
 
     def log_densities(self, values: list[Numbers], points: int) -> Array:
         """Return the log density of each entry at each point."""
