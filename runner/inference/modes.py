@@ -36,6 +36,9 @@ _RUNS_PER_MODE, _MAX_SEARCHES = 12, 16
 _MAX_STEPS, _MAX_STALLED, _MIN_GAIN = 120, 8, 2e-3
 # Two maxima this many sds apart are one mode. Up to the second distance, a valley is looked for.
 _SAME_MODE, _DISTINCT_MODE = 1.5, 5
+# Spikes are looked for along each axis through so many modes. A spike stands so many nats above
+# the points to each side of it, at this many of the mode's sds.
+_MAX_SCANNED, _SPIKE_RISE, _SPIKE_STEP = 4, 0.05, 0.05
 
 
 class Modes(NamedTuple):
@@ -92,10 +95,34 @@ def _all_modes(space: Space, rng: np.random.Generator) -> Modes:
     for _ in range(_MAX_SEARCHES):
         before = weighty(found)
         if count > 1 or before < 2 or fruitless * runs >= _RUNS_PER_MODE * before:
-            return found
+            return _with_spikes(space, found)
         found = _search(space, rng, found.take(found.settled), runs)
         fruitless = 0 if weighty(found) > before else fruitless + 1
     raise Unresolved("it has more modes than a search can be sure to find")
+
+
+@np.errstate(all="ignore")
+def _with_spikes(space: Space, found: Modes) -> Modes:
+    """Add any peaks at the model's `hints` that are too narrow for a search to come upon.
+
+    A mixture with a narrow component has one wherever that component meets an observation.
+    """
+    starts, strata = [], []
+    for at in np.argsort(-found.log_masses)[:_MAX_SCANNED]:
+        place, stratum = found.places[at], found.strata[at]
+        for axis, name in enumerate(space.free):
+            hints, sd = space.hinted(name, place, stratum), np.linalg.norm(found.roots[at, axis])
+            points = np.tile(place, (hints.size, 3, 1))
+            points[..., axis] = hints[:, None] + _SPIKE_STEP * sd * np.arange(-1, 2)
+            below, here, above = at_points(space.log_joint, points, np.full(hints.size, stratum)).T
+            sharp = here > np.maximum(below, above) + _SPIKE_RISE
+            starts += list(points[sharp & (here > found.heights[at] - _DEPTH), 1])
+            strata += [stratum] * (len(starts) - len(strata))
+    if not starts:
+        return found
+    spikes = maximise(space.log_joint, np.array(starts), np.array(strata))
+    both = Modes(*map(np.concatenate, zip(found, spikes.take(spikes.settled), strict=True)))
+    return _distinct(space.log_joint, both)
 
 
 def _search(space: Space, rng: np.random.Generator, known: Modes | None, runs: int) -> Modes:

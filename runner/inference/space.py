@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy import special
 
 from runner.core.arrays import Array, Numbers, Values
 from runner.core.model import Density
@@ -105,6 +106,22 @@ class Space:
             self.model, {name: np.broadcast_to(x, shape)[live] for name, x in values.items()}
         )
         return np.where(np.isfinite(logs), logs, -np.inf)
+
+    @np.errstate(all="ignore")
+    def hinted(self, name: str, t: Array, stratum: Numbers) -> Array:
+        """Return the coordinates of a parameter's `hints`, with the others at the point `t`."""
+        x = np.asarray(self.model.hints(name), float)
+        prior = self.model.prior(name, self.values(list(t), stratum))
+        if name in self.centring:
+            steps = np.eye(len(t))[self.free.index(name)] * np.array([[0], [1]])
+            here, next_ = self.values(list((t + steps).T), stratum)[name]
+            found = t[self.free.index(name)] + (x - here) / (next_ - here)
+        elif name in self.scored:
+            found = special.ndtri(prior.tail(x, False))
+        else:
+            low, high = self._cell(self.model.parameters.index(name), stratum)
+            found = Transform(np.fmax(low, prior.low), np.fmin(high, prior.high)).unconstrain(x)
+        return np.asarray(found[np.isfinite(found)])
 
     @np.errstate(all="ignore")
     def scatter(self, stratum: Array, rng: np.random.Generator) -> Array:

@@ -45,15 +45,71 @@ def built(**settings):
         ("halfcauchy(s)", "y ~ gamma(s, u[g] + 1 / (1 + (s / x)^2))"),
     ],
 )
-@np.errstate(all="ignore")
 def test_the_gradient_is_that_of_the_density(prior, likelihood):
-    model, _ = built(parameters=GROUPS | {"u[g]": prior}, likelihood=likelihood, data=ROWS)
-    before = np.random.default_rng(0).normal(0, 0.4, (5, 8))
+    parameters = GROUPS | {"u[g]": prior}
+    assert_gradient(built(parameters=parameters, likelihood=likelihood, data=ROWS)[0])
+
+
+@np.errstate(all="ignore")
+def assert_gradient(model):
+    size = model.target().start.size
+    before = np.random.default_rng(0).normal(0, 0.4, (size, 8))
     target, x = model.target().recentred(before)
     assert target.values(x)["u"] == pytest.approx(model.target().values(before)["u"])
-    steps = 1e-6 * np.eye(5)[:, :, None]
+    steps = 1e-6 * np.eye(size)[:, :, None]
     slopes = [(target.log_density(x + h) - target.log_density(x - h)) / 2e-6 for h in steps]
     assert target.gradient(x) == pytest.approx(np.array(slopes), rel=1e-4, abs=1e-5)
+
+
+def test_the_gradient_of_a_sum_over_discrete_parameters():
+    discrete = {"n": "integers(1, 3)", "z[g]": "binomial(n, phi(m))", "v[g]": "normal(u[g], s)"}
+    likelihood = ["k ~ binomial(z[g] + 1, logistic(u[h]))", "y ~ normal(n * v[g] * x, s)"]
+    assert_gradient(built(parameters=GROUPS | discrete, likelihood=likelihood, data=ROWS)[0])
+
+
+@np.errstate(all="ignore")
+def test_a_nested_normal_model_is_standardised_exactly():
+    """With known sds the posterior is normal, however the slopes and intercepts are correlated."""
+    model, _ = built(
+        parameters={
+            "m": "normal(0, 9)",
+            "top[school]": "normal(m, 2)",
+            "u[g]": "normal(top[school], 3)",
+        }
+        | {"a[h]": "normal(m, 5)", "b[h]": "normal(0, 4)"},
+        likelihood=["y ~ normal(u[g], 0.1)", "k ~ normal(a[h] + b[h] * (x + 20), 0.1)"],
+        data=ROWS | {"school": list("ppppqq")},
+    )
+    target, x = model.target(), np.random.default_rng(0).standard_normal((12, 8))
+    for _ in range(30):
+        target, x = target.recentred(x)
+    curvature = target.gradient(np.zeros((12, 1))) - target.gradient(np.eye(12))
+    # The two schools and the six coefficients are independent standard normals, given `m`.
+    own = [1, 2, *range(6, 12)]
+    assert curvature[np.ix_(own, own)] == pytest.approx(np.eye(8), abs=0.1)
+
+
+@pytest.mark.parametrize("method", ["auto", "hmc"])
+def test_discrete_parameters_are_summed_over(method):
+    y, g = np.array([0.2, 0.9, 2.5, 1.4, 3.9, 4.4]), np.repeat(np.arange(3), 2)
+    found = analyse(
+        "model",
+        parameters={"m": "normal(0, 1)", "n": "integers(1, 3)", "z[g]": "bernoulli(0.3)"},
+        likelihood="y ~ normal(m + n * z[g], 1)",
+        data={"g": list("aabbcc"), "y": y.tolist()},
+        ask={"second": "P(z[b] == 1)", "most": "P(n == 3)"},
+        method=method,
+    )
+    states = np.array([(n, *z) for n in (1, 2, 3) for z in np.ndindex(2, 2, 2)])
+    gaps = y - states[:, :1] * states[:, 1:][:, g]
+    masses = stats.multivariate_normal(cov=np.eye(6) + 1).pdf(gaps) / 3
+    masses *= stats.bernoulli.pmf(states[:, 1:], 0.3).prod(axis=1)
+    shares = masses / masses.sum()
+    assert found["log_evidence"] == pytest.approx(math.log(masses.sum()), abs=0.03)
+    assert found["parameters"]["m"]["mean"] == pytest.approx(shares @ gaps.sum(1) / 7, abs=0.03)
+    assert found["parameters"]["z[a]"]["mean"] == pytest.approx(shares @ states[:, 1], abs=0.02)
+    assert found["answers"]["second"]["value"] == pytest.approx(shares @ states[:, 2], abs=0.02)
+    assert found["answers"]["most"]["value"] == pytest.approx(shares[-8:].sum(), abs=0.02)
 
 
 def test_a_linear_model_has_its_closed_form():
@@ -156,7 +212,11 @@ def test_separate_peaks_are_never_reported_as_one(parameters, mean, named):
         ({"parameters": GROUPS | {"u": "normal(0, 1)"}}, "declared twice"),
         ({"parameters": GROUPS | {"v": "normal(u[g], 1)"}}, "`v` has no index"),
         ({"parameters": GROUPS | {"u[g]": "normal(x, 1)"}}, "one value for each `g`"),
-        ({"parameters": GROUPS | {"u[g]": "poisson(s)"}}, "discrete"),
+        ({"parameters": GROUPS | {"u[g]": "poisson(s)"}}, "Bound it"),
+        ({"parameters": GROUPS | {"u[g]": "0.5 * point(0) + 0.5 * point(1.5)"}}, "whole number"),
+        ({"parameters": GROUPS | {"u[g]": "bernoulli(0.5)"}}, "for different labels"),
+        ({"parameters": {"u[g]": "bernoulli(0.5)"}}, "Every parameter is discrete"),
+        ({"parameters": {"n": "integers(1, 3)", "u[g]": "normal(n, 1)"}}, "discrete `n`"),
         ({"parameters": {"u[g]": "0.5 * normal(0, 1e-4) + 0.5 * normal(0, 1)"}}, "narrow part"),
         ({"parameters": {"u[g]": "flat"}}, "improper"),
         ({"method": "quadrature"}, "can't be fitted by `quadrature`"),

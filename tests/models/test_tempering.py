@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 from scipy import stats
 
@@ -12,7 +13,7 @@ def test_a_narrow_peak_and_a_wide_one_get_their_due_beside_a_discrete_parameter(
     found = analyse(
         "model",
         parameters={"a": "normal(0, 3)", "b": "normal(0, 3)", "k": "bernoulli(0.5)"},
-        likelihood=["y ~ 0.3 * normal(a, 0.01) + 0.7 * normal(-a, 1)", "z ~ normal(b + 2 * k, 1)"],
+        likelihood=["y ~ 0.3 * normal(a, 1e-4) + 0.7 * normal(-a, 1)", "z ~ normal(b + 2 * k, 1)"],
         data={"y": 4, "z": 5},
         ask={"narrow": "P(abs(a - 4) < 0.1)"},
         method="tempering",
@@ -36,3 +37,21 @@ def test_a_small_model_can_be_checked_against_the_hamiltonian_sampler():
 def test_it_needs_a_proper_prior():
     settings = {"parameters": {"a": "flat"}, "likelihood": "y ~ normal(a, 1)", "data": {"y": 1}}
     assert "improper" in refused("model", method="tempering", **settings)
+
+
+@pytest.mark.parametrize("others", [1, 4])
+def test_a_spike_at_each_observation_is_found_by_default(others):
+    y = np.array([-1.0, 0.5, 2.0])
+    names = [f"b{k}" for k in range(others)]
+    found = analyse(
+        "model",
+        parameters=dict.fromkeys(["a", *names], "normal(0, 3)"),
+        likelihood=[
+            "y ~ 0.3 * normal(a, 1e-4) + 0.7 * normal(0, 1)",
+            f"z ~ normal({' + '.join(names)}, 1)",
+        ],
+        data={"y": y.tolist(), "z": 0},
+        ask={"last": "P(abs(a - 2) < 1e-3)"},
+    )
+    odds = 0.3 * stats.norm.pdf(y, 0, 3) / (0.7 * stats.norm.pdf(y))
+    assert found["answers"]["last"]["value"] == pytest.approx(odds[2] / (1 + odds.sum()), abs=0.01)

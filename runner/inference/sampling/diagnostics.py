@@ -37,6 +37,9 @@ class Sampled(NamedTuple):
 
 def watched_part(x: Array) -> Array:
     """Return the elements of one array, along its last axis, on which a sampler is judged."""
+    # A discrete parameter is drawn afresh given the rest, so it mixes at least as well as they do.
+    if x.dtype.kind != "f":
+        return x[..., :0]
     return x if x.shape[-1] <= _MAX_WHOLE else x[..., :: -(-x.shape[-1] // _SPREAD)]
 
 

@@ -57,8 +57,8 @@ _MAX_TRACED = 500
 _MAX_DIVERGENT, _MAX_R_HAT, _MIN_EFFECTIVE = 0.002, 1.05, 300
 # A first round has this many draws in all, and no fewer in a chain than R-hat needs.
 _FIRST_ROUND, _MIN_LENGTH = 12288, 80
-# Sampling stops at this many draws, or when gradients have cost this many rows: half a minute.
-_MAX_DRAWS, _BUDGET = 1 << 17, 1.6e10
+# Sampling stops at this many draws, or when gradients have cost this many rows: about a minute.
+_MAX_DRAWS, _BUDGET = 1 << 17, 4e10
 # So many numbers are kept at most; past that, the draws are thinned.
 _MAX_NUMBERS = 8e7
 _SHORT = (

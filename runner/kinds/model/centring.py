@@ -31,12 +31,13 @@ class Local(NamedTuple):
 def centrings(
     local: Local,
     groups: list[dict[str, slice]],
+    level: list[str],
     leading: int,
     earlier: Array | None,
 ) -> tuple[dict[str, Centring], Array]:
-    """Return each parameter's centring, and the information of each coordinate alone.
+    """Return the centring of each parameter in a `level`, and each coordinate's own information.
 
-    `groups` has the coordinates of the parameters that share an index, in the order declared.
+    Each of `groups` has the coordinates of parameters that share an index, with that level's last.
     `earlier` is the information that the last call returned.
     """
     t, sd = local.t, local.prior_sd(local.t)
@@ -66,7 +67,7 @@ def centrings(
         pull[..., 0] = slope[at].clip(-limit, limit)
         pull[..., 0] += np.einsum("ijl,jl->il", information, centre[at])
         # A label's parameters are taken last to first, and each is integrated out of those above.
-        for j, name in reversed(list(enumerate(spans))):
+        for j, name in reversed([(j, name) for j, name in enumerate(spans) if name in level]):
             precision, cross = information[j, j].clip(0), information[:j, j]
             found[name] = Centring(
                 precision,

@@ -9,10 +9,9 @@ from runner.core.errors import listing, refusal
 from runner.core.parameter import Element
 from runner.distributions import Distribution, Mixture
 from runner.kinds.model.faults import first_label
-from runner.kinds.model.forms import Form, bounds
+from runner.kinds.model.forms import Form
 from runner.kinds.model.indices import codes_key
 from runner.kinds.model.parts import Parts
-from runner.language import names_in
 
 # Every gradient is computed for each combination of the discrete parameters' values.
 MAX_STATES = 256
@@ -86,18 +85,17 @@ def check_summable(parts: Parts) -> None:
             f"The discrete parameters {listing(indexed)} have different indices.",
             "Keep those of one index, and give the others continuous priors.",
         )
-    for name in parts.priors.keys() - parts.summed.keys():
-        ends = (key for tree in bounds(parts.form(name)) for key in names_in(tree))
-        if parts.summed.keys() & {
-            key.parameter if isinstance(key, Element) else key for key in ends
-        }:
+    for name, prior in parts.priors.items():
+        if name not in parts.summed and (parents := sorted(parts.summed.keys() & prior.parents)):
             raise refusal(
-                f"The range of `{name}` depends on a discrete parameter.",
-                "Give it a fixed range, and rescale it under `derived`.",
+                f"The prior of `{name}` depends on the discrete {listing(parents)}. {_WHEN}, a "
+                "continuous parameter's prior can't.",
+                "Move the discrete parameter to the likelihood. In place of `u[g]: normal(shift * "
+                "z[g], s)`, declare `e[g]: normal(0, s)` and use `shift * z[g] + e[g]` for `u[g]`.",
             )
     for line in parts.lines:
         summed_labels(parts, line.form, line.data)
-    for name in parts.priors:
+    for name in parts.summed:
         summed_labels(parts, parts.form(name), parts.prior_data(name), name)
 
 
@@ -108,7 +106,7 @@ def summed_labels(parts: Parts, form: Form, data: Values, prior_of: str = "") ->
         for key in form.names()
         if isinstance(key, Element) and key.parameter in parts.summed
     }
-    if prior_of in parts.summed and prior_of in parts.indices:
+    if prior_of in parts.indices:
         uses[Element(prior_of, parts.indices[prior_of].dimension.name)] = np.arange(
             parts.size(prior_of)
         )

@@ -39,6 +39,9 @@ def quick_log(family: str, arguments: Sequence[Expr], y: Numbers, values: Values
         return logs + constant if np.any(constant := _log_choose(n, y)) else logs
     if family not in _KERNELS or (family in _COUNTS and np.max(y) > _LARGEST_COUNT):
         return None
+    if isinstance(last, Call) and (family, link) == ("poisson", "exp"):
+        eta = number(last.arguments[0]).clip(-1e30)
+        return y * eta - np.exp(eta) - _log_factorial(y)
     return _KERNELS[family](y, *map(number, arguments))
 
 
@@ -48,7 +51,12 @@ def _only(holds: Numbers, logs: Numbers) -> Numbers:
 
 def _log_factorial(k: Numbers) -> Numbers:
     """Infinite unless k is a count."""
-    return -_only((k >= 0) & (k == np.floor(k)), -special.gammaln(k + 1))
+    # A count that is summed over recurs at every point, and a table is many times as quick.
+    if np.ndim(k) > 1 and 0 <= np.max(k) < np.size(k):
+        logs = special.gammaln(np.arange(np.max(k) + 1) + 1).take(k.astype(int), mode="clip")
+    else:
+        logs = special.gammaln(k + 1)
+    return -_only((k >= 0) & (k == np.floor(k)), -logs)
 
 
 def _log_choose(n: Numbers, k: Numbers) -> Numbers:

@@ -17,14 +17,16 @@ from runner.kinds.model.discrete import summed_labels
 from runner.kinds.model.forms import Form
 from runner.kinds.model.parts import Parts
 from runner.kinds.model.program import name_slots
-from runner.kinds.model.scores import Term
+from runner.kinds.model.scores import Term, cost_of
 from runner.language.gradient import Tape, summing_matrix
 
 # A piece has so many rows, so that its arrays stay in the processor's cache. It has more where it
 # would otherwise spend longer on the elements of the parameters than on its rows.
 _ROWS, _ROWS_PER_ELEMENT = 8192, 4
-# A step of a tape costs about this share of a row of a logistic regression, and a density this.
-_STEP_COST, _FORM_COST = 0.5, 1.5
+# A step of a tape costs about this share of a row of a logistic regression.
+_STEP_COST = 0.5
+# A sum over states takes the density as well as its slope, and weighs each row.
+_SUM_COST = 3
 # This stands for the log of zero.
 _IMPOSSIBLE = -1e30
 
@@ -45,7 +47,7 @@ class _Piece:
             else (self.tape.constant(y), y.size)
         )
         self.term = Term(self.tape, form, slot, names, rows)
-        self.cost = rows * (_STEP_COST * len(self.tape.steps) + _FORM_COST * len(form.forms()))
+        self.cost = rows * (_STEP_COST * len(self.tape.steps) + cost_of(form))
 
     def forward(self, values: Mapping[str, Array], dtype: type) -> list[Numbers]:
         return self.tape.forward(((at, values[name]) for name, at in self.inputs.items()), dtype)
@@ -72,7 +74,8 @@ class Likelihood:
     @property
     def cost(self) -> int:
         """What a gradient costs at one point, in rows of a logistic regression."""
-        return int(self.states * sum(piece.cost for piece in self._pieces))
+        repeats = _SUM_COST * self.states if self.states > 1 else 1
+        return int(repeats * sum(piece.cost for piece in self._pieces))
 
     @property
     def cells(self) -> int:
@@ -108,11 +111,10 @@ class MarginalLikelihood(Likelihood):
         self._scalars = [name for name in parts.summed if name not in parts.indices]
         self._labels = max(map(parts.size, self._indexed), default=0)
         codes = [summed_labels(parts, p.form, p.data) for p in self._pieces]
-        for name, prior in parts.priors.items():
-            if parts.summed.keys() & {name, *prior.parents}:
-                form, data = parts.form(name), parts.prior_data(name)
-                self._pieces.append(_Piece(parts, form, name, data))
-                codes.append(summed_labels(parts, form, data, name))
+        for name in parts.summed:
+            form, data = parts.form(name), parts.prior_data(name)
+            self._pieces.append(_Piece(parts, form, name, data))
+            codes.append(summed_labels(parts, form, data, name))
         self._codes = [
             np.broadcast_to(self._labels if each is None else each, piece.term.size)
             for each, piece in zip(codes, self._pieces, strict=True)
@@ -131,42 +133,42 @@ class MarginalLikelihood(Likelihood):
         grids = np.meshgrid(*(self._parts.summed[name] for name in names), indexing="ij")
         return {name: x.reshape(self._shape) for name, x in zip(names, grids, strict=True)}
 
-    def _expanded(self, values: Mapping[str, Array], points: int) -> dict[str, Array]:
-        """Return every parameter, with a column for each state of each point."""
-        return {name: x.repeat(self.states, axis=1) for name, x in values.items()} | {
+    def _forward(self, values: Mapping[str, Array], points: int, dtype: type) -> list[Numbers]:
+        """Run each piece's tape, with a column for each state of each point."""
+        whole = {name: x.repeat(self.states, axis=1) for name, x in values.items()} | {
             name: np.tile(x.ravel(), (self._parts.size(name), points))
             for name, x in self._combinations.items()
         }
+        return [piece.forward(whole, dtype) for piece in self._pieces]
 
-    def _joint(self, whole: Mapping[str, Array], points: int, dtype: type) -> tuple[Array, Array]:
+    def _joint(self, slots: list[Numbers], points: int) -> tuple[Array, Array]:
         """Return the log density of each label's states, and then of the scalars' states.
 
         They are shaped (label, point, scalars' state, elements' state) and (point, scalars' state).
         """
         logs = np.zeros((self._labels + 1, points * self.states))
         logs[-1] = -math.log(self._shape[1])
-        for piece, matrix in zip(self._pieces, self._sums, strict=True):
-            rows = piece.term.log_densities(piece.forward(whole, dtype), points * self.states)
+        for piece, own, matrix in zip(self._pieces, slots, self._sums, strict=True):
+            rows = piece.term.log_densities(own, points * self.states)
             # An impossible state must stay finite, since a dense sum multiplies it by zeros.
             logs += matrix @ np.fmax(rows, _IMPOSSIBLE, dtype=float)
         by_label = logs.reshape(-1, points, *self._shape)
         return by_label, log_sum(by_label, axis=3).sum(axis=0)
 
     def log_density(self, values: Mapping[str, Array], points: int, dtype: type) -> Numbers:
-        logs = log_sum(self._joint(self._expanded(values, points), points, dtype)[1], axis=1)
+        logs = log_sum(self._joint(self._forward(values, points, dtype), points)[1], axis=1)
         return np.where(logs > _IMPOSSIBLE / 2, logs, -np.inf)
 
     def slopes(
         self, values: Mapping[str, Array], points: int, dtype: type, guarded: bool
     ) -> Iterator[tuple[str, Array]]:
         """Each state's derivative counts by the probability of that state (Fisher's identity)."""
-        whole = self._expanded(values, points)
-        by_label, by_scalars = self._joint(whole, points, dtype)
+        every = self._forward(values, points, dtype)
+        by_label, by_scalars = self._joint(every, points)
         shares = special.softmax(by_label, axis=3) * special.softmax(by_scalars, axis=1)[..., None]
         shares = shares.reshape(len(shares), -1).astype(dtype)
-        for piece, codes in zip(self._pieces, self._codes, strict=True):
-            slots, weights = piece.forward(whole, dtype), shares[codes]
-            seeds = piece.term.seeds(slots, points * self.states)
+        for piece, slots, codes in zip(self._pieces, every, self._codes, strict=True):
+            seeds, weights = piece.term.seeds(slots, points * self.states), shares[codes]
             weighted = ((at, np.where(weights > 0, weights * seed, 0)) for at, seed in seeds)
             found = piece.tape.backward(slots, weighted, guarded)
             for name, at in piece.inputs.items():
@@ -174,11 +176,11 @@ class MarginalLikelihood(Likelihood):
                     yield name, found[at].reshape(-1, points, self.states).sum(axis=2)
 
     def discrete_draws(
-        self, values: Mapping[str, Array], rng: np.random.Generator
+        self, values: Mapping[str, Array], dtype: type, rng: np.random.Generator
     ) -> dict[str, Array]:
         """Draw each discrete parameter, given the continuous ones at each point."""
         points = next(iter(values.values())).shape[1]
-        by_label, by_scalars = self._joint(self._expanded(values, points), points, float)
+        by_label, by_scalars = self._joint(self._forward(values, points, dtype), points)
         # The greatest of logs plus Gumbel noise is a draw with those log probabilities.
         first = (by_scalars + rng.gumbel(size=by_scalars.shape)).argmax(axis=1)
         given = by_label[:-1, np.arange(points), first]

@@ -79,3 +79,15 @@ class Parts(NamedTuple):
         """List the continuous scalars whose priors have no parents."""
         others = {*self.indices, *self.summed, *self.fixed()}
         return [name for name, each in self.priors.items() if not (name in others or each.parents)]
+
+    def levels(self) -> list[list[str]]:
+        """List the other continuous parameters by level, with each above all of its children."""
+        others = {*self.leading(), *self.summed, *self.fixed()}
+        heights = {name: 0 for name in self.priors if name not in others}
+        for name in reversed(heights):
+            for parent in heights.keys() & self.priors[name].parents:
+                heights[parent] = max(heights[parent], heights[name] + 1)
+        return [
+            [name for name, height in heights.items() if height == level]
+            for level in sorted(set(heights.values()), reverse=True)
+        ]

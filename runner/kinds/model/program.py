@@ -7,8 +7,9 @@ Sköld, 2007): with no data it is the non-centred form, and with much data the c
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -82,10 +83,13 @@ class Block(NamedTuple):
 class Program:
     """The tape from a model's coordinates to its continuous parameters and their log prior.
 
-    If it is `centred`, its inputs are the unconstrained values, and it gives the coordinates.
+    The input of a parameter that is `centred` is its unconstrained value, from which the tape gives
+    the coordinate. Such a parameter's prior is left out.
     """
 
-    def __init__(self, parts: Parts, centrings: Mapping[str, Centring], centred: bool) -> None:
+    def __init__(
+        self, parts: Parts, centrings: Mapping[str, Centring], centred: Container[str] = ()
+    ) -> None:
         self.tape, self._parts, self._centred = Tape(), parts, centred
         self.blocks: dict[str, Block] = {}
         # The slots of each parameter's input and of its value.
@@ -96,13 +100,10 @@ class Program:
         self._jacobians: list[tuple[int, int]] = []
         for name, x in parts.fixed().items():
             self.slots[name] = self.tape.constant(x)
-        # A discrete parent is summed over with the likelihood. Here it only shapes coordinates.
-        for name, states in parts.summed.items():
-            self.slots[name] = self.tape.constant(np.full(parts.size(name), states.mean()))
         for name in (leading := parts.leading()):
             self._add_parameter(name, None)
         self._leading = [self.blocks[name].unconstrained for name in leading]
-        for name in (name for name in parts.priors if name not in self.slots):
+        for name in chain.from_iterable(parts.levels()):
             self._add_parameter(name, centrings.get(name, Centring()))
 
     def _pull(self, centring: Centring) -> int:
@@ -119,7 +120,7 @@ class Program:
         tape, prior, form = self.tape, self._parts.priors[name], self._parts.form(name)
         names = name_slots(tape, form, self._parts.prior_data(name), self.slots, self._parts)
         self.inputs[name] = tape.input()
-        own = {"t" if self._centred else "z": self.inputs[name]}
+        own = {"t" if name in self._centred else "z": self.inputs[name]}
 
         def define(key: str, formula: str) -> int:
             own[key] = tape.record(_parsed(formula), own)
@@ -140,17 +141,17 @@ class Program:
             own |= {"precision": tape.constant(centring.precision), "pull": self._pull(centring)}
             define("scale", "1 / sqrt(1 / (sd * sd) + precision)")
             define("location", "(mean / (sd * sd) + pull) * (scale * scale)")
-        if self._centred:
+        if name in self._centred:
             define("z", "(t - location) / scale")
         else:
             define("t", "location + scale * z")
         value, jacobian = _CONSTRAINTS[finite]
         self.slots[name] = define("x", value)
-        size = self._parts.size(name)
-        for formula in ("log(scale)", jacobian)[: 1 + any(finite)]:
-            self._jacobians.append((define("jacobian", formula), size))
-        if not self._parts.summed.keys() & prior.parents:
+        if name not in self._centred:
+            size = self._parts.size(name)
             self._priors.append(Term(tape, form, own["x"], names, size))
+            for formula in ("log(scale)", jacobian)[: 1 + any(finite)]:
+                self._jacobians.append((define("jacobian", formula), size))
         self.blocks[name] = Block(*(own[key] for key in ("z", "t", "mean", "sd")))
 
     def log_prior(self, values: list[Numbers], points: int) -> Array:

@@ -22,7 +22,11 @@ _STEP = 1e-5
 # The key of the value at which the density is taken.
 _Y = "y"
 # A family with one of these round its last argument has a formula in what is inside.
-_LINKS = {"bernoulli": ("logistic", "phi"), "binomial": ("logistic", "phi")}
+_LINKS = {"bernoulli": ("logistic", "phi"), "binomial": ("logistic", "phi"), "poisson": ("exp",)}
+# What a row costs, in rows of a logistic regression: for the simplest families, for the others that
+# have formulas, and for those that take differences.
+_SIMPLEST = ("normal", "bernoulli", "binomial", "poisson", "exponential")
+_SIMPLE_COST, _FORMULA_COST, _DIFFERENCE_COST = 1.5, 8, 40
 
 
 def _normal(y: Numbers, mean: Numbers, sd: Numbers) -> Sequence[Numbers]:
@@ -79,11 +83,20 @@ _SCORES: dict[str, Callable[..., Sequence[Numbers]]] = {
     "negative_binomial": _negative_binomial,
     "binomial": _binomial,
     "bernoulli": lambda k, *rest: _binomial(k, 1.0, *rest)[1:],
-    "poisson": lambda k, rate: (None, k / rate - 1),
+    "poisson": lambda k, inner, link="": (None, k - np.exp(inner) if link else k / inner - 1),
     "exponential": lambda y, rate: (-rate, 1 / rate - y),
     "halfnormal": lambda y, sd: _normal(y, 0.0, sd)[::2],
     "halfcauchy": lambda y, scale: _student_t(y, 1.0, 0.0, scale)[::3],
 }
+
+
+def cost_of(form: Form) -> float:
+    """Return about what one row's derivatives cost, in rows of a logistic regression."""
+    if isinstance(form, Named) and form.family.name in _SCORES:
+        return _SIMPLE_COST if form.family.name in _SIMPLEST else _FORMULA_COST
+    if isinstance(form, Mixed):
+        return sum(_FORMULA_COST + cost_of(each) for each in form.inner)
+    return 0 if isinstance(form, Point) else _DIFFERENCE_COST
 
 
 def _key(tree: Expr) -> str:

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, chain
 
 import numpy as np
 
@@ -59,7 +59,8 @@ class CustomTarget:
         self._width = max(1, _CELLS // self._likelihood.cells)
 
     def _standardise(self, found: Mapping[str, Centring]) -> None:
-        self._own, self._centred = (Program(self._parts, found, each) for each in (False, True))
+        self._own = Program(self._parts, found)
+        self._centred = Program(self._parts, found, self._parts.priors)
 
     def _forward(self, program: Program, x: Array) -> tuple[list[Numbers], dict[str, Array]]:
         """Return the value in each slot of a program, and that of each continuous parameter."""
@@ -91,13 +92,12 @@ class CustomTarget:
         return self._in_runs(partial(self._slopes, self._own, self._dtype), positions)
 
     def _slopes(self, program: Program, dtype: type, x: Array) -> Array:
-        """Differentiate the log density or, with the centred program, the log likelihood alone."""
+        """Differentiate the log likelihood, and the log priors that a program has."""
         (slots, values), points, found = self._forward(program, x), x.shape[1], np.empty_like(x)
         for guarded in (False, True):
             by_values = self._likelihood.slopes(values, points, dtype, guarded)
             seeds = [(program.slots[k], slope) for k, slope in by_values if k in self._spans]
-            if program is self._own:
-                seeds += program.prior_seeds(slots, points)
+            seeds += program.prior_seeds(slots, points)
             slopes = program.tape.backward(slots, seeds, guarded)
             for name, slot in program.inputs.items():
                 found[self._spans[name]] = slopes.get(slot, 0.0)
@@ -126,25 +126,41 @@ class CustomTarget:
         """Return the target standardised about these positions, and the same points in it."""
         whole, other = self.unconstrained(positions), copy(self)
         picks = np.unique(np.arange(_PROBES) * positions.shape[1] // _PROBES)
-        groups: dict[object, dict[str, slice]] = {}
-        for name, span in self._spans.items():
-            if span.start >= self.leading:
-                index = self._parts.indices.get(name)
-                groups.setdefault((index.dimension.name,) if index else name, {})[name] = span
-        if groups:
-            local = Local(
-                whole[:, np.resize(picks, _PROBES)],
-                partial(self._in_runs, partial(self._slopes, self._centred, float)),
-                *(partial(self._read, self._centred, field) for field in ("mean", "sd")),
-            )
-            found, other._information = centrings(
-                local, [*groups.values()], self.leading, self._information
-            )
+        if self.leading < len(whole):
+            found, other._information = self._centrings(whole[:, np.resize(picks, _PROBES)])
             other._standardise(found)
         other._dtype, other._rounding = float, 0.0
         positions = other.positions(whole)
         # A few positions are a mode in the making, whose search needs every digit.
         return other.rounded(positions[:, picks]) if picks.size == _PROBES else other, positions
+
+    def _centrings(self, t: Array) -> tuple[dict[str, Centring], Array]:
+        """Approximate the likelihood of each level, from the lowest up, about these values.
+
+        Once a level is standardised, holding its coordinates fixed all but integrates it out, and
+        so gives the level above a likelihood, even if that has no data of its own.
+        """
+        parts, found, information = self._parts, dict[str, Centring](), np.zeros(len(t))
+        levels, x = parts.levels(), t.copy()
+        mean, sd = (partial(self._read, self._centred, field) for field in ("mean", "sd"))
+        while levels:
+            groups: dict[object, dict[str, slice]] = {}
+            for name in chain.from_iterable(levels):
+                index = parts.indices.get(name)
+                key = (index.dimension.name,) if index else name
+                groups.setdefault(key, {})[name] = self._spans[name]
+            level = levels.pop()
+            program = Program(parts, found, parts.priors.keys() - found.keys())
+            gradient = partial(self._in_runs, partial(self._slopes, program, float))
+            wanted = [group for group in groups.values() if group.keys() & level]
+            own, diagonal = centrings(
+                Local(x, gradient, mean, sd), wanted, level, self.leading, self._information
+            )
+            found |= own
+            standard = self._read(Program(parts, found, parts.priors), "standard", t)
+            for span in map(self._spans.get, level):
+                information[span], x[span] = diagonal[span], standard[span]
+        return found, information
 
     def rounded(self, positions: Array) -> CustomTarget:
         """Return the target in single precision, if that changes little at these positions."""
@@ -194,7 +210,9 @@ class CustomTarget:
             rng = np.random.default_rng(zlib.crc32(positions.tobytes()))
             runs = [
                 self._likelihood.discrete_draws(
-                    {name: x[:, at : at + self._width] for name, x in values.items()}, rng
+                    {name: x[:, at : at + self._width] for name, x in values.items()},
+                    self._dtype,
+                    rng,
                 )
                 for at in range(0, positions.shape[1], self._width)
             ]
