@@ -121,7 +121,9 @@ def _with_spikes(space: Space, found: Modes) -> Modes:
     if not starts:
         return found
     spikes = maximise(space.log_joint, np.array(starts), np.array(strata))
-    both = Modes(*map(np.concatenate, zip(found, spikes.take(spikes.settled), strict=True)))
+    both = Modes(
+        *map(np.concatenate, zip(found, spikes.take(spikes.heights > -np.inf), strict=True))
+    )
     return _distinct(space.log_joint, both)
 
 
@@ -171,8 +173,8 @@ def _without_singularities(space: Space, found: Modes, starts: Modes) -> Modes:
         raise refusal(
             "The posterior is improper: the likelihood grows without bound as a scale shrinks to "
             "zero, as it does when observations are all equal or are fitted exactly.",
-            "Give the scale a prior that keeps it away from zero, such as `lognormal(0, 1)`, or "
-            "add more data.",
+            "Give the scale a prior that keeps it away from zero, such as `lognormal(0, 1)` in "
+            "place of a `flat` one, or add more data.",
         )
     if others.settled.any():
         return others.take(others.settled)

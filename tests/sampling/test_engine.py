@@ -178,12 +178,15 @@ class TwoModes:
     def values(self, x):
         return {"x": x.T}
 
+    def names(self, array):
+        return [array]
+
 
 @np.errstate(all="ignore")
 def test_chains_that_disagree_are_not_vouched_for(monkeypatch):
     monkeypatch.setattr(hmc, "_MAX_DRAWS", 10_000)
     monkeypatch.setattr(hmc, "_MAX_STEPS", 4)
-    with pytest.raises(Unresolved, match=r"R-hat|divergent"):
+    with pytest.raises(Unresolved, match=r"(converged for|extreme values of) `x`"):
         hmc.sample(TwoModes(), np.zeros(1), np.eye(1), None, True, np.random.default_rng(0))
 
 
