@@ -7,6 +7,7 @@ from scipy import special, stats
 from runner.distributions.continuous import Normal
 from runner.distributions.positive import HalfNormal
 from runner.inference.sampling import weighted
+from runner.inference.sampling.tukey import Tails, TukeyProposal
 from runner.kinds.regression.families import FAMILIES
 from runner.kinds.regression.glmm import GLMM, GroupEffects
 
@@ -15,7 +16,7 @@ from runner.kinds.regression.glmm import GLMM, GroupEffects
 def test_a_proposal_states_its_own_density(size):
     rng = np.random.default_rng(size)
     mode, root = rng.normal(size=size), rng.normal(size=(size, size))
-    proposal = weighted.TukeyProposal.at_mode(mode, root, weighted.Tails(0.4, 0.1, 0.2))
+    proposal = TukeyProposal.at_mode(mode, root, Tails(0.4, 0.1, 0.2, 1.0))
     target = stats.multivariate_normal(mode, root @ root.T)
     for each in (proposal, proposal.heavier()):
         points, logs = each.points(1024, rng)

@@ -8,9 +8,8 @@ chain would.
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations_with_replacement
-from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -20,12 +19,11 @@ from runner.core.estimate import Estimate
 from runner.core.posterior import BATCHES, STANDARD_ERRORS
 from runner.core.progress import report_progress
 from runner.core.targets import CollapsedTarget, Target
-from runner.distributions.saddle import log_normal
 from runner.inference.sampling.diagnostics import Sampled, shortfall, watched, watched_part
 from runner.inference.sampling.laplace import laplace_by_differences
 from runner.inference.sampling.transport import Transport
+from runner.inference.sampling.tukey import EVEN_TAILS, TAILS_OF_SDS, TukeyProposal
 from runner.inference.space import Unresolved
-from runner.numerics.lattice import even_scores
 from runner.numerics.parallel import in_runs
 
 # The points in a batch of the first round of draws, which has as many as so many pilots.
@@ -34,11 +32,8 @@ _MAX_PILOTS = 5
 # The share of the points that is effective: above the first, a proposal needs no refitting, and
 # below the second, the Hamiltonian sampler is the better choice.
 _GOOD, _POOR = 0.7, 0.2
-# A proposal's tails are made heavier by the first factor if it fails, or if a few points in them
-# leave the draws short by more than the second.
-_HEAVIER, _FAR_SHORT = 2.0, 2.5
-# A coordinate whose squared normal score is above this widens those that follow it.
-_FAR = 3.0
+# Draws that are short by more than this factor have met a tail that the proposal covers poorly.
+_FAR_SHORT = 2.5
 # The worst of many noisy errors overstates the need, so a round adds only this share of it.
 _SHARE_OF_NEED = 2 / 3
 # Draws stop here even if a heavy tail has left them short, or at this many stored numbers.
@@ -52,8 +47,8 @@ _MIN_DRAWS = 8192
 _MAX_WEIGHT = 0.004
 # Each value of the hyperparameters gets up to this many draws of the rest, which cost far less.
 _REPEATS = 3
-# Where a value costs more rows than this, it gets more draws, and a round has half as many values.
-_DEAR, _REPEATS_IF_DEAR = 20_000, 8
+# Where a value costs more rows than this, a batch of a round has fewer values, with more draws each.
+_DEAR, _ROUND_IF_DEAR, _REPEATS_IF_DEAR = 20_000, 160, 6
 # Rounds stop once they have cost this many rows, about half a minute.
 _BUDGET = 1e10
 # A polynomial stands in for a collapsed target that costs more than this for each point, if no
@@ -68,56 +63,6 @@ _EVEN = 1e-6
 
 type LogDensity = Callable[[Array], Array]
 type Complete = Callable[[Array], tuple[Array, dict[str, Array]]]
-
-
-class Tails(NamedTuple):
-    """How far a proposal in one dimension exceeds a normal. Many dimensions each get less."""
-
-    # The h of Tukey's distribution on each side, and the share that is added to its width.
-    lower: float
-    upper: float
-    wider: float
-
-
-# The log of an sd that may be near zero has a long lower tail. And since each of its values is
-# drawn several times over, the ends of its interval need more than their share of the points.
-_EVEN_TAILS, _TAILS_OF_SDS = Tails(0.12, 0.12, 0), Tails(0.38, 0.14, 0.25)
-
-
-@dataclass(frozen=True)
-class TukeyProposal:
-    """A proposal whose standard coordinates are each `z exp(h z^2 / 2)` of a normal score z.
-
-    That is Tukey's (1977) h distribution. A lattice spreads each single score far more evenly than
-    any mixture of several, which steadies every marginal quantile.
-    """
-
-    transport: Transport
-    tails: Tails
-
-    @classmethod
-    def at_mode(cls, mode: Array, root: Array, tails: Tails) -> Self:
-        """Start from a Laplace approximation, whose root is made triangular to mix few scores."""
-        return cls(Transport.normal(mode, np.linalg.qr(root.T, mode="r").T), tails)
-
-    def heavier(self) -> Self:
-        """Return the proposal with heavier tails, for a posterior whose own it covers poorly."""
-        lower, upper, wider = self.tails
-        return replace(self, tails=Tails(_HEAVIER * lower, _HEAVIER * upper, wider))
-
-    def points(self, per_batch: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Return points, batch after batch, and the proposal's log density at each."""
-        transport, size = self.transport, len(self.transport.root)
-        z = even_scores(size, per_batch, rng) if size else np.empty((0, BATCHES * per_batch))
-        lower, upper, wider = np.array(self.tails) / math.sqrt(size or 1)
-        h = np.where(z * np.diag(transport.root)[:, None] < 0, lower, upper)
-        # Where an sd is far out, its correlations are less certain, as in a multivariate t.
-        far = np.maximum(z * z - _FAR, 0)
-        widths = (1 + wider) * np.sqrt(1 + (far.cumsum(axis=0) - far) / (1 + size**2 / 8))
-        stretch = widths * np.exp(h * z * z / 2)
-        logs = (log_normal(z) - np.log(stretch * (1 + h * z * z))).sum(axis=0)
-        points, bend = transport.forward(z * stretch)
-        return points, logs - transport.log_jacobian(bend)
 
 
 def _weights(logs: Numbers) -> Numbers:
@@ -255,7 +200,7 @@ def sample_whole(
     target: Target, mode: Array, root: Array, draws: int | None, rng: np.random.Generator
 ) -> Sampled:
     """Sample a target whose coordinates are all dense, from its Laplace approximation."""
-    proposal = TukeyProposal.at_mode(mode, root, _EVEN_TAILS)
+    proposal = TukeyProposal.at_mode(mode, root, EVEN_TAILS)
     # This leaves the coordinates as they are, and lets the target choose its precision.
     target, _ = target.recentred(mode[:, None] + root @ rng.standard_normal((mode.size, BATCHES)))
 
@@ -277,12 +222,14 @@ def sample_collapsed(
     size = sum(x.size for x in target.complete(mode[:, None], 1, rng)[1].values()) or 1
     room = max(_MIN_PER_BATCH, int(_MAX_ROUND_NUMBERS / (size * BATCHES)))
     if target.cost > _COSTLY:
-        proposal = TukeyProposal.at_mode(mode, root, _EVEN_TAILS)
+        proposal = TukeyProposal.at_mode(mode, root, EVEN_TAILS)
         with suppress(Unresolved):
             return _sample_costly(target, proposal, 3, room, draws, rng)
         return _sample_costly(target, proposal, 4, room, draws, rng)
 
-    per_batch, most = (_ROUND // 2, _REPEATS_IF_DEAR) if target.cost > _DEAR else (_ROUND, _REPEATS)
+    per_batch, most = (
+        (_ROUND_IF_DEAR, _REPEATS_IF_DEAR) if target.cost > _DEAR else (_ROUND, _REPEATS)
+    )
     repeats = int(np.clip(_MAX_NUMBERS // (size * per_batch * BATCHES), 1, most))
     per_batch = min(per_batch, room)
 
@@ -290,7 +237,7 @@ def sample_collapsed(
         logs, values = target.complete(points, repeats, rng)
         return logs, values | target.values(np.repeat(points, repeats, axis=1))
 
-    proposal = TukeyProposal.at_mode(mode, root, _TAILS_OF_SDS)
+    proposal = TukeyProposal.at_mode(mode, root, TAILS_OF_SDS)
     proposal = _adapted(target.log_density, proposal, per_batch, rng)
     return _draw(complete, proposal, per_batch, target.cost, draws, rng)
 

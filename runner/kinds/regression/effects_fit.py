@@ -13,6 +13,7 @@ from runner.kinds.regression.effects import Setting
 from runner.kinds.regression.frame import Frame
 from runner.kinds.regression.glmm import GLMM
 from runner.language.formula import columns_of
+from runner.numerics.parallel import threaded_map
 
 # The families whose mean is the linear predictor itself.
 LINEAR = ("normal", "student_t")
@@ -95,17 +96,21 @@ class FittedRegression:
 type RowStatistic = Callable[[FittedRegression, Array], Array]
 
 
-def over_rows(fit: FittedRegression, statistic: RowStatistic, rows: Array, most: int) -> Array:
+def over_rows(
+    fit: FittedRegression, statistic: RowStatistic, rows: Array, most: int, threads: bool = False
+) -> Array:
     """Return draws of statistics of these rows, shaped (statistic, sample of rows, draw).
 
     Of more than `most` rows, all are used only at the posterior mean. How far each draw lies from
-    that is measured on several samples of them, which is a control variate.
+    that is measured on several samples of them, which is a control variate. With `threads`, two
+    samples are taken at once.
     """
     if rows.size <= most:
         return statistic(fit, rows)[:, None]
     samples = np.random.default_rng(0).choice(rows, (_SAMPLES, most // _SAMPLES), replace=False)
-    moves = [statistic(fit, each) - statistic(fit.centre, each) for each in samples]
-    return np.asarray(statistic(fit.centre, rows)[:, None] + np.stack(moves, axis=1))
+    centre, cost = fit.centre, threads * fit.draws * samples.shape[1]
+    moves = threaded_map(lambda each: statistic(fit, each) - statistic(centre, each), samples, cost)
+    return np.asarray(statistic(centre, rows)[:, None] + np.stack(moves, axis=1))
 
 
 class MarginalMeans:

@@ -206,7 +206,7 @@ def _r_squared(fit: FittedRegression) -> Array:
 
     most = 2 * (_ROWS_WITH_GROUPS if fit.glmm.groups else _ROWS)
     draws = max(_FEW_DRAWS, _R_SQUARED_CELLS // min(fit.rows, most))
-    found = over_rows(fit.thinned(draws), variances, np.arange(fit.rows), most)
+    found = over_rows(fit.thinned(draws), variances, np.arange(fit.rows), most, threads=True)
     return np.asarray(np.clip(found[:2] / (found[0] + found[2]), 0, 1))
 
 
