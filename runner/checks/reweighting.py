@@ -189,6 +189,11 @@ class _ReweightedPoints:
     orders: dict[Expr, Array]
 
     @cached_property
+    def _sorted(self) -> dict[Expr, tuple[Array, Array, Array]]:
+        """The arguments of `_weighted_quantiles`, which a median and an interval share."""
+        return {}
+
+    @cached_property
     def _weights(self) -> Array:
         return np.asarray(np.exp(self.points.log_weights - log_sum(self.points.log_weights)))
 
@@ -234,9 +239,12 @@ class _ReweightedPoints:
         """Read a median or an interval straight off the draws, which is much quicker."""
         tail, median = (1 - question.share) / 2, question.function == "median"
         shares = np.array([0.5] if median else [tail, 1 - tail])
-        if (order := self.orders.get(question.subjects[0])) is None:
-            order = self.orders[question.subjects[0]] = np.argsort(x)
-        found, error = _weighted_quantiles(x[order], self._weights[order], shares)
+        if (subject := question.subjects[0]) not in self.orders:
+            self.orders[subject] = np.argsort(x)
+        if subject not in self._sorted:
+            weights = self._weights[order := self.orders[subject]]
+            self._sorted[subject] = x[order], np.cumsum(weights), np.cumsum(weights**2)
+        found, error = _weighted_quantiles(*self._sorted[subject], shares)
         return Answer(question.type, float(found[0]) if median else found.tolist(), error)
 
     def _bayes_factor(self, question: Question) -> Answer:
@@ -297,9 +305,13 @@ def _needs_own_fit() -> SpecError:
     return refusal("This Bayes factor needs the model to be refitted.", "")
 
 
-def _weighted_quantiles(x: Array, weights: Array, shares: Array) -> tuple[Array, float]:
-    """Return quantiles of sorted draws whose weights sum to 1, and their greatest error."""
-    through, squares = np.cumsum(weights), np.cumsum(weights**2)
+def _weighted_quantiles(
+    x: Array, through: Array, squares: Array, shares: Array
+) -> tuple[Array, float]:
+    """Return quantiles of sorted draws, and their greatest error.
+
+    `through` and `squares` are running sums of the weights, which total 1, and of their squares.
+    """
     below = squares[np.searchsorted(through, shares)]
     slack = STANDARD_ERRORS * np.sqrt(below * (1 - shares) ** 2 + (squares[-1] - below) * shares**2)
     if (slack >= np.minimum(shares, 1 - shares)).any():

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
@@ -268,13 +268,20 @@ class Meshed(Posterior):
         return {name: np.broadcast_to(x, weights.shape) for name, x in values.items()}, weights
 
 
+@lru_cache(4)
+def _refinement(size: int, finer: int) -> Array:
+    """Return the matrix that interpolates a row of nodes at `finer` times as many."""
+    places = np.arange((size - 1) * finer + 1) / finer
+    return Splines(np.eye(size), 5)(np.arange(size)[:, None], [places])
+
+
 @np.errstate(all="ignore")
 def _indices_at_scores(masses: Array, at: Array) -> Array:
     """Each row's quantiles at the normal scores `at`, as fractional indices."""
     count, size = masses.shape
     finer = int(np.clip(5e5 / masses.size, 3, 12))
     places = np.arange((size - 1) * finer + 1) / finer
-    spline = Splines(np.eye(size), 5)(np.arange(size)[:, None], [places])
+    spline = _refinement(size, finer)
     heights = np.square(np.square((masses / masses.max(axis=1, keepdims=True)) ** 0.25 @ spline))
     heights = np.where(np.isfinite(heights), heights, np.exp(-0.5 * (16 * places / size - 8) ** 2))
     # A parabola through each step's ends and their neighbours, which must not turn negative.

@@ -47,7 +47,7 @@ _MIN_DRAWS = 8192
 _MAX_WEIGHT = 0.004
 # Each value of the hyperparameters gets up to this many draws of the rest, which cost far less.
 _REPEATS = 3
-# Where a value costs more rows than this, a batch of a round has fewer values, with more draws each.
+# Where a value costs more rows than this, a batch has fewer values, with more draws for each.
 _DEAR, _ROUND_IF_DEAR, _REPEATS_IF_DEAR = 20_000, 160, 6
 # Rounds stop once they have cost this many rows, about half a minute.
 _BUDGET = 1e10
