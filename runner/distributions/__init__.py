@@ -2,9 +2,10 @@
 
 from runner.distributions.atoms import Atoms, log_sum
 from runner.distributions.base import Distribution
-from runner.distributions.combined import Improper, Mixture, Truncated, mix, truncate
+from runner.distributions.combined import Improper, Mixture, mix
 from runner.distributions.reading import FAMILIES, Known, read_distribution
 from runner.distributions.tabulated import Tabulated
+from runner.distributions.truncated import Truncated, truncate
 
 __all__ = [
     "FAMILIES",

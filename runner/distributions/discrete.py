@@ -55,7 +55,9 @@ class Counting(Family):
                 "Use a smaller count, or a continuous distribution.",
             )
         values = np.arange(first, last + 1)
-        return Atoms(values, self.log_mass(values))
+        # In pieces, since a log mass makes a score of temporary arrays.
+        pieces = np.array_split(values, 1 + (values.size >> 16))
+        return Atoms(values, np.concatenate([self.log_mass(each) for each in pieces]))
 
     def whole(self, *names: str) -> list[Constraint]:
         """Require the named arguments to be counts."""

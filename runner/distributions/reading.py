@@ -9,9 +9,10 @@ from runner.distributions import continuous, discrete, positive
 from runner.distributions.atoms import Atoms
 from runner.distributions.base import Distribution
 from runner.distributions.beliefs import BELIEFS, from_belief
-from runner.distributions.combined import Improper, mix, truncate
+from runner.distributions.combined import Improper, mix
 from runner.distributions.family import Family
 from runner.distributions.tabulated import Tabulated
+from runner.distributions.truncated import truncate
 from runner.language import FUNCTIONS, Binary, Call, Expr, Name, Number, constant, walk
 from runner.language.references import referred_to
 

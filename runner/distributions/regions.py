@@ -190,8 +190,9 @@ def _continuous_region(distribution: Distribution, level: float) -> Region:
 
     heights = np.unique(y[np.isfinite(y)])
     # Whole cells bound the mass above each height from both sides, which brackets the threshold.
-    surely = (np.minimum(y[:-1], y[1:]) >= heights[:, None]) @ cells
-    at_most = (np.maximum(y[:-1], y[1:]) >= heights[:, None]) @ cells
+    surely, at_most = (
+        _mass_above(each(y[:-1], y[1:]), cells, heights) for each in (np.minimum, np.maximum)
+    )
     lowest = heights[surely >= level].max(initial=heights[0] - 1)
     highest = heights[at_most < level].min(initial=heights[-1] + 1)
     threshold = highest_density(scan, level, np.array([[lowest - 2 * _TIE], [highest]]))
@@ -208,6 +209,13 @@ def _continuous_region(distribution: Distribution, level: float) -> Region:
         )
     share = (level - least) / (most - least)
     return Region(merged(grown(inner, outer, share)), flat=True)
+
+
+def _mass_above(heights: Array, masses: Array, thresholds: Array) -> Array:
+    """Return, for each threshold, the mass of the cells whose height reaches it."""
+    order = np.argsort(-heights)
+    held = np.append(0, np.cumsum(masses[order]))
+    return np.asarray(held[np.searchsorted(-heights[order], -thresholds, side="right")])
 
 
 def grown(inner: Array, outer: Array, share: float) -> Pieces:

@@ -7,7 +7,7 @@ import numpy as np
 from runner.core.arrays import Array, Numbers
 from runner.distributions.atoms import Atoms
 from runner.distributions.base import Distribution
-from runner.distributions.combined import Truncated, mix, truncate
+from runner.distributions.combined import mix
 from runner.distributions.continuous import Beta, Normal, StretchedBeta, StudentT, Uniform
 from runner.distributions.positive import (
     Exponential,
@@ -18,6 +18,7 @@ from runner.distributions.positive import (
     LogNormal,
 )
 from runner.distributions.tabulated import Tabulated
+from runner.distributions.truncated import Truncated, truncate
 from runner.numerics.transform import Transform
 
 # A sensitivity check halves and doubles the information in the prior.

@@ -34,9 +34,12 @@ def even_shares(dimensions: int, per_batch: int, rng: np.random.Generator) -> Ar
     The points come batch after batch, each a rank-1 lattice with its own random shift.
     """
     lattice = _generator(dimensions, per_batch)[:, None] * np.arange(per_batch) % per_batch
-    shifted = (lattice[:, None] / per_batch + rng.random((dimensions, BATCHES, 1))) % 1
-    # Folding makes any smooth integrand periodic, which is what a lattice integrates best.
-    return np.asarray(np.abs(2 * shifted - 1).clip(1e-15, 1 - 1e-15).reshape(dimensions, -1))
+    points = lattice[:, None] / per_batch + rng.random((dimensions, BATCHES, 1))
+    # Folding makes any smooth integrand periodic, which is what a lattice integrates best. It is
+    # done a batch at a time, to spare memory.
+    for batch in points.swapaxes(0, 1):
+        batch[:] = np.abs(2 * (batch % 1) - 1).clip(1e-15, 1 - 1e-15)
+    return np.asarray(points.reshape(dimensions, -1))
 
 
 def even_scores(dimensions: int, per_batch: int, rng: np.random.Generator) -> Array:

@@ -29,7 +29,7 @@ from runner.planning.intervals import bounds, equal_density_ends, quantile_withi
 from runner.planning.monotonicity import DOWN, ONE, UP, fixed_value, linear_terms, with_shortfalls
 from runner.planning.posteriors import Posteriors, as_beta, chance_ahead, predicted_counts, updated
 from runner.planning.rule import DecisionRule
-from runner.questions.quantity import parts_to_check
+from runner.questions.probing import parts_to_check
 from runner.questions.vocabulary import is_question
 
 # A batch holds a mass for each predicted count and each outcome, so larger ones go one by one.

@@ -15,6 +15,7 @@ from scipy import special
 from runner.core.arrays import Array, Numbers, Values
 from runner.core.posterior import Conditional
 from runner.distributions import Distribution
+from runner.distributions.family import Family
 from runner.numerics.integrals import BatchMargins, integrate, trapezoid
 
 # The edges of the first panels, in normal scores. They leave out a probability of about 1e-15.
@@ -27,6 +28,9 @@ _EVEN_SCORES = np.linspace(-22 / 3, 22 / 3, 45)
 _MAX_AT_ONCE, _MAX_INTEGRALS = 1 << 14, 1 << 11
 # The quantiles at the latest sets of scores are kept, if there are no more than a first pass has.
 _KEPT_SETS, _MAX_KEPT_SCORES = 64, 400
+# Nested integrals need quantiles by the million, which they take from a table at these scores.
+_KNOTS_PER_SD = 256
+_KNOTS = np.arange(-12 * _KNOTS_PER_SD, 12 * _KNOTS_PER_SD + 1) / _KNOTS_PER_SD
 # A sum over more counts than this takes them at even steps, since its terms are then smooth.
 _MAX_COUNTS = 1024
 
@@ -104,7 +108,7 @@ class Expectation:
         def weighted(z: Array, owner: Array) -> tuple[Array, Array]:
             weight = np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
             # An inner integral needs less accuracy the less it weighs in this one.
-            x = _at_scores(distribution, z, owner)
+            x = self._at_scores(distribution, z, owner)
             values, errors = inner(x, owner, weight * np.ptp(self.edges)) * weight
             return values, errors
 
@@ -119,7 +123,7 @@ class Expectation:
                 return result
 
         def turning(z: Array, owner: Array) -> Array:
-            return margins(_at_scores(distribution, z, left[owner]), left[owner])
+            return margins(self._at_scores(distribution, z, left[owner]), left[owner])
 
         result[:, left] = integrate(
             lambda z, owner: weighted(z, left[owner]),
@@ -132,20 +136,33 @@ class Expectation:
         for end in (first, last) if self.extrapolate else ():
             z = end * np.array([1, 0.98, 0.96])
             scores, owner = np.repeat(z, left.size), np.tile(left, 3)
-            values = inner(_at_scores(distribution, scores, owner), owner)[0]
+            values = inner(self._at_scores(distribution, scores, owner), owner)[0]
             result[:, left] += _beyond(values.reshape(3, -1), special.ndtr(-np.abs(z)))
         return result
 
+    def _at_scores(self, distribution: Distribution, z: Array, owner: Array) -> Array:
+        """Return the quantiles at normal scores, of the members `owner` if it is a batch."""
+        if distribution.shape:
+            return np.asarray(distribution.take(owner).at_score(z))
+        # Integrals side by side, and one after another, mostly ask for the same costly quantiles.
+        distinct, back = np.unique(z, return_inverse=True)
+        if distinct.size <= _MAX_KEPT_SCORES:
+            return np.asarray(_remembered(distribution, distinct.tobytes())[back])
+        tabled = self.nested and isinstance(distribution, Family)
+        x = _from_table(distribution, distinct) if tabled else distribution.at_score(distinct)
+        return np.asarray(x[back])
 
-def _at_scores(distribution: Distribution, z: Array, owner: Array) -> Array:
-    """Return the quantiles at normal scores, of the members `owner` if it is a batch."""
-    if distribution.shape:
-        return np.asarray(distribution.take(owner).at_score(z))
-    # Integrals side by side, and one after another, mostly ask for the same costly quantiles.
-    distinct, back = np.unique(z, return_inverse=True)
-    if distinct.size > _MAX_KEPT_SCORES:
-        return np.asarray(distribution.at_score(distinct)[back])
-    return np.asarray(_remembered(distribution, distinct.tobytes())[back])
+
+def _from_table(distribution: Distribution, z: Array) -> Array:
+    """Interpolate a family's quantiles at normal scores by cubics, to about eleven digits."""
+    table, place = _remembered(distribution, _KNOTS.tobytes()), (z - _KNOTS[0]) * _KNOTS_PER_SD
+    at = place.astype(int).clip(1, _KNOTS.size - 3)
+    t, (a, b, c, d) = place - at, (table[at + shift] for shift in (-1, 0, 1, 2))
+    bend = (a - 2 * b + c) * (2 - t) + (b - 2 * c + d) * (1 + t)
+    x = np.clip(b + t * (c - b) - t * (1 - t) * bend / 6, b, c)
+    if (beyond := (t < 0) | (t > 1)).any():
+        x[beyond] = distribution.at_score(z[beyond])
+    return np.asarray(x)
 
 
 @lru_cache(_KEPT_SETS)

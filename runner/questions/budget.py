@@ -20,9 +20,9 @@ class OverBudget(Exception):
 
 
 @contextmanager
-def budget() -> Iterator[None]:
-    """Limit the work within the block to `MAX_WORK`. Outside any such block there is no limit."""
-    with _left.set(MAX_WORK):
+def budget(share: float) -> Iterator[None]:
+    """Limit the work within the block to a share of `MAX_WORK`. Elsewhere there is no limit."""
+    with _left.set(share * MAX_WORK):
         yield
 
 

@@ -18,7 +18,8 @@ from runner.questions.averages import BULK, FAR, Expectation
 from runner.questions.budget import spend
 from runner.questions.existence import divergence
 from runner.questions.lines import turning_points
-from runner.questions.quantity import Quantity, values_at
+from runner.questions.probing import values_at
+from runner.questions.quantity import Quantity
 
 # No spec can write these names.
 _LOW, _HIGH = Name("#low"), Name("#high")
@@ -27,7 +28,7 @@ _SKETCH = 1e-4
 # Each count's probability is an integral of its own, so more would take too long.
 _MAX_COUNTS = 20_000
 # The work of evaluating an expression at a point, as a share of that of finding a root.
-_POINT_WORK = 0.25
+_POINT_WORK = 0.15
 # A region is sought this far outside the pilot, in multiples of its range.
 _OUTSIDE = 4.0 ** np.array([-2, -1, 0, 2, 6, 12, 20])
 

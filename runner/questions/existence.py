@@ -23,7 +23,7 @@ from runner.language import (
 )
 from runner.posteriors.plain import with_ancestors
 from runner.questions.lines import Slices, scan_of, turning_points
-from runner.questions.quantity import values_at
+from runner.questions.probing import values_at
 
 # Distances towards a finite place, and towards infinity, where the first steps are short so that
 # an exponential is seen before it overflows.

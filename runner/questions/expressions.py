@@ -21,7 +21,8 @@ from runner.questions.estimated import EstimatedDistribution
 from runner.questions.existence import divergence
 from runner.questions.lines import margins_in
 from runner.questions.negation import negation
-from runner.questions.quantity import Quantity, alike, not_defined, parts_to_check
+from runner.questions.probing import alike, not_defined, parts_to_check
+from runner.questions.quantity import Quantity
 
 # A probability is taken as 1 less its opposite's only if that is below this, and costs no digit.
 _MAX_LOG_OPPOSITE = math.log(0.9)

@@ -1,38 +1,34 @@
 """An expression under a factorised joint: the variables that it needs, and how to integrate it."""
 
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from scipy import special
 
-from runner.core.arrays import Array, Numbers, Values
-from runner.core.errors import SpecError, clip, refusal
+from runner.core.arrays import Array, Values
 from runner.core.estimate import Estimate
-from runner.core.posterior import Conditional, Factorised, Joint, unconditional
+from runner.core.posterior import Conditional, Factorised, unconditional
 from runner.distributions import Atoms, Distribution, mix
-from runner.language import Call, Compare, Expr, Name, evaluate, is_condition, names_in, walk
+from runner.language import Call, Expr, Name, evaluate, names_in, walk
 from runner.numerics.panels import tabulate
-from runner.posteriors.plain import with_ancestors
 from runner.questions.averages import BULK, FAR, Expectation
 from runner.questions.budget import spend
 from runner.questions.lines import Slices, margins_in, scan_of, turning_points
+from runner.questions.probing import (
+    MIN_EFFECT,
+    PILOT,
+    PROBES,
+    effects_on,
+    not_defined,
+    parts_to_check,
+    pilot_scores,
+    values_at,
+)
 
-# So many evenly spread points show an expression's rough location and scale, at little cost.
-_PILOT = 384
-# The multiples of their square roots spread evenly over the unit cube (a Richtmyer sequence).
-_PRIMES = (2, 3, 5, 7, 11, 13, 17, 19)
 # A joint of more variables than this is sampled, whatever the expression depends on.
 _MAX_PROBED = 4
-# So many pilot points are enough to tell a variable that matters from one that does not.
-_PROBES = 96
-# A cyclic shift by about 0.38 of their number (the golden section) moves every point, and is far
-# from any short period of the sequence.
-_PERMUTATION = (np.arange(_PROBES) - 37) % _PROBES
-# A smaller share of the movement is rounding. A variable that must be kept is given this share.
-_MIN_EFFECT = 1e-11
 # Below the first probability, what lies past `BULK` could reach the ninth digit, so the integral is
 # taken again out to `FAR`. Below the second, it is taken in logs.
 _RARE, _FAINT = 1e-6, 1e-100
@@ -40,58 +36,6 @@ _RARE, _FAINT = 1e-6, 1e-100
 _MAX_MARGINS = 16
 # With this sd, a wave's argument moves by half a turn over the widest step of a scan in the bulk.
 _MAX_PHASE_SD = 1.0
-
-
-def values_at(
-    factorised: Factorised, scores: Numbers, fixed: Mapping[str, Numbers] | None = None
-) -> Values:
-    """Return every parameter, with each variable at its normal score or else as `fixed`.
-
-    `scores` is shaped (variable, point).
-    """
-    values = dict(fixed or {})
-    for conditional, score in zip(factorised.conditionals, scores, strict=True):
-        if conditional.name not in values:
-            values[conditional.name] = conditional.given(values).at_score(score)
-    return factorised.complete(values)
-
-
-def _pilot_scores(count: int) -> Array:
-    """Return evenly spread normal scores for `count` variables, shaped (variable, point)."""
-    steps = np.sqrt(_PRIMES[:count])[:, None] if count > 1 else 1 / _PILOT
-    return np.asarray(special.ndtri(np.atleast_2d((np.arange(_PILOT) + 0.5) * steps % 1)))
-
-
-def alike(first: Joint, second: Joint, names: Sequence[str]) -> bool:
-    """Say whether two joints are one, as shown by the same bits at a few normal scores."""
-    if not (isinstance(first, Factorised) and isinstance(second, Factorised)):
-        return False
-    count = len(first.conditionals)
-    if count != len(second.conditionals) or any(map(_may_be_discrete, first.conditionals)):
-        return False
-    scores = 2 * np.sin(np.arange(4.0 * count)).reshape(count, -1)
-    ours, theirs = values_at(first, scores), values_at(second, scores)
-    return all(np.array_equal(ours[name], theirs[name]) for name in names)
-
-
-def _may_be_discrete(conditional: Conditional) -> bool:
-    """The quantiles of such a variable may agree where its probabilities do not."""
-    return bool(conditional.parents) or not conditional.given({}).has_density
-
-
-def not_defined(tree: Expr) -> SpecError:
-    """Return the refusal of an expression that is NaN for some possible values."""
-    return refusal(
-        f"`{clip(tree.source)}` is not a number for some values that the parameters can take.",
-        "Keep `log`, `sqrt`, `logit` and division within their ranges, with `where` if need be.",
-    )
-
-
-def parts_to_check(tree: Expr) -> list[Expr]:
-    """Return the numbers to check for NaN, which a comparison would silently take as false."""
-    if not is_condition(tree):
-        return [tree]
-    return [side for n in walk(tree) if isinstance(n, Compare) for side in (n.left, n.right)]
 
 
 class Quantity:
@@ -113,13 +57,13 @@ class Quantity:
         )
         if effects or count > _MAX_PROBED:
             return
-        self.scores = _pilot_scores(count)
+        self.scores = pilot_scores(count)
         wide = values_at(factorised, 2 * self.scores[:, ::4])
         for part in parts_to_check(tree):
             if np.isnan(np.asarray(evaluate(part, wide), dtype=float)).any():
                 raise not_defined(part)
         if count > 1:
-            self.effects = self._effects()
+            self.effects = effects_on(factorised, tree)
             self.factorised = replace(
                 factorised, conditionals=tuple(map(self._held_if_idle, factorised.conditionals))
             )
@@ -136,7 +80,7 @@ class Quantity:
     def pilot(self) -> Array:
         """The expression at a few hundred typical points, sorted."""
         values = evaluate(self.tree, values_at(self.factorised, self.scores), decimals=True)
-        return np.sort(np.broadcast_to(values, _PILOT).astype(float))
+        return np.sort(np.broadcast_to(values, PILOT).astype(float))
 
     @cached_property
     def kinked(self) -> bool:
@@ -149,55 +93,9 @@ class Quantity:
         """The number of variables that the expression depends on."""
         return sum(effect > 0 for effect in self.effects.values())
 
-    def _candidates(self) -> set[str]:
-        """Return the variables that the expression may depend on, by what the joint declares.
-
-        Those are the ones that it names, with their ancestors. A derived parameter declares
-        nothing, so an expression that names one may depend on any variable.
-        """
-        conditionals, named = self.factorised.conditionals, names_in(self.tree)
-        every = {conditional.name for conditional in conditionals}
-        return with_ancestors(conditionals, named) if named and every.issuperset(named) else every
-
-    @np.errstate(all="ignore")
-    def _effects(self) -> dict[str, float]:
-        """Measure how far each variable moves the expression, as a share of how far all do.
-
-        This is permutation importance: one variable's values are moved to other pilot points while
-        the rest stay. It must be numerical for two reasons. The sizes choose the order of
-        integration. And a variable may cancel from derived parameters, as the total does from a
-        ratio of two shares, which saves a dimension that no declaration would show.
-        """
-        conditionals, candidates = self.factorised.conditionals, self._candidates()
-        trees = [self.tree] * (not is_condition(self.tree)) + margins_in(self.tree)
-        scores = self.scores[:, :_PROBES]
-        base = values_at(self.factorised, scores)
-        before = [evaluate(tree, base) for tree in trees]
-        free = {each.name: base[each.name] for each in conditionals if not each.parents}
-        moves = np.zeros((len(conditionals), len(trees)))
-        for index, name in enumerate(each.name for each in conditionals):
-            if name not in candidates:
-                continue
-            moved = scores.copy()
-            moved[index] = scores[index, _PERMUTATION]
-            # Quantiles are costly, so those that are known already are permuted too.
-            own = {name: free[name][_PERMUTATION]} if name in free else {}
-            values = values_at(self.factorised, moved, free | own)
-            for column, tree in enumerate(trees):
-                change = np.abs(np.subtract(evaluate(tree, values), before[column], dtype=float))
-                change = np.nan_to_num(change, nan=0, posinf=1e300)
-                moves[index, column] = np.median(change) or np.mean(change)
-        shares = np.nan_to_num(moves / moves.sum(axis=0)).max(axis=1, initial=0)
-        # A variable may matter far out in a tail, even if it moves nothing typical.
-        kept = names_in(self.tree) if moves.any() else candidates
-        return {
-            each.name: float(share) if share > _MIN_EFFECT else _MIN_EFFECT * (each.name in kept)
-            for each, share in zip(conditionals, shares, strict=True)
-        }
-
     def _held_if_idle(self, conditional: Conditional) -> Conditional:
         if self.effects[conditional.name] or conditional.parents or self._has_children(conditional):
-            self.effects[conditional.name] = self.effects[conditional.name] or _MIN_EFFECT
+            self.effects[conditional.name] = self.effects[conditional.name] or MIN_EFFECT
             return conditional
         return unconditional(conditional.name, Atoms(conditional.given({}).quantile(0.5)))
 
@@ -318,10 +216,10 @@ class Quantity:
         """Whether the inner variable is a normal score in which the parameters are linear."""
         if not (self.inner.straight and self.outer):
             return False
-        scores = _pilot_scores(len(self.effects))[:, :_PROBES]
+        scores = pilot_scores(len(self.effects))[:, :PROBES]
         base = values_at(self.factorised, scores)
         given = {each.name: base[each.name] for each in self.outer}
-        lines, x = Slices(self.factorised, self.inner.name, given, _PROBES), base[self.inner.name]
+        lines, x = Slices(self.factorised, self.inner.name, given, PROBES), base[self.inner.name]
         straight = lines.straightened(names := names_in(self.tree))
         return all(
             np.abs(straight.value(Name(name), x, slice(None)) - base[name]).max()

@@ -19,6 +19,8 @@ from runner.questions.expressions import ExpressionEvaluator
 MAX_RANKED = 100
 # Each group's quantiles at these normal scores mark out the panels, so that none is missed.
 _SCORES = np.array([-9.5, -8, -6.5, -5, -3.7, -2.4, -1.2, 0, 1.2, 2.4, 3.7, 5, 6.5, 8, 9.5])
+# Two probabilities that should sum to 1 may miss it by this.
+_ROUNDING = 1e-14
 
 
 def rank(
@@ -60,15 +62,16 @@ def _ranking(expressions: ExpressionEvaluator, names: Sequence[str], lower: bool
 
 def _of_pair(expressions: ExpressionEvaluator, names: Sequence[str], lower: bool) -> Array:
     first, second = (Name(name, source=name) for name in names)
-    tie = expressions.probability(Compare("==", first, second))
+    pairs = (first, second), (second, first)
+    gaps = [Binary("-", *pair[:: 1 if lower else -1]) for pair in pairs]
+    chances = [expressions.probability(Compare("<", gap, Number(0.0))) for gap in gaps]
+    tie, doubt = 1 - sum(each.value for each in chances), sum(each.error for each in chances)
+    # What is left over is a tie, unless it is only the chances' errors.
+    tie, doubt = (tie, doubt) if tie > doubt + _ROUNDING else (0.0, max(tie - _ROUNDING, 0))
     rows = []
-    for own, other in ((first, second), (second, first)):
-        gap = Binary("-", own, other) if lower else Binary("-", other, own)
-        ahead = expressions.probability(Compare("<", gap, Number(0.0)))
+    for gap, ahead in zip(gaps, chances, strict=True):
         loss = expressions.estimated(Call("max", (gap, Number(0.0)))).moment(1)
-        rows.append(
-            [ahead.value + tie.value / 2, loss.value, max(ahead.error + tie.error, loss.error)]
-        )
+        rows.append([ahead.value + tie / 2, loss.value, max(ahead.error + doubt, loss.error)])
     return np.transpose(rows)
 
 

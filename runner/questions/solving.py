@@ -53,8 +53,12 @@ class Solver:
 
     def solve(self, question: Question) -> Answer:
         """Return a question's answer, with its numerical error."""
+        return self.solve_within(question, 1.0)
+
+    def solve_within(self, question: Question, share: float) -> Answer:
+        """Do as `solve` does, but sample once an integral has spent this share of its budget."""
         try:
-            with budget():
+            with budget(share):
                 return self._answer(question, sample=False)
         except OverBudget:
             with suppress(SpecError):
