@@ -25,6 +25,8 @@ _COSTLY_FROM = {"P": 3, "mean": 3, "sd": 3, "median": 2, "quantile": 2, "eti": 2
 _COSTLY_WITHOUT_CLOSED_FORM = 2
 # Enough to place a probability within 0.016, far less than a move that the check would report.
 _DRAWS = 16_384
+# A check needs few digits, so a costly integral gives way to draws sooner.
+_SHARE_OF_BUDGET = 0.2
 
 
 def with_monte_carlo(precise: QuestionEvaluator) -> QuestionEvaluator:
@@ -54,7 +56,7 @@ class _MonteCarloSolver(Solver):
             with suppress(SpecError):
                 if (answer := self._sampled.solve(question)).error < math.inf:
                     return answer
-        return self._precise.solve(question)
+        return self._precise.solve_within(question, _SHARE_OF_BUDGET)
 
     def _is_costly(self, question: Question) -> bool:
         if (least := _COSTLY_FROM.get(question.function)) is None:
