@@ -16,8 +16,9 @@ _DEGREE = 16
 _SPLIT = np.linspace(0, 1, 5)
 # An integrand that needs more panels at once is noise; its roughness becomes its error.
 _MAX_PANELS = 400
-# So much is left out on each side of a break, so that no node lies on the wrong side of a jump.
-_SLIVER = 1e-13
+# So much is left out on each side of a break, so that no node lies on the wrong side of a jump even
+# where a comparison forgives rounding. It is never more than this share of the panel.
+_SLIVER, _SLIVER_SHARE = 2e-11, 1e-10
 # A margin that crosses zero smoothly takes fewer steps. Any other is left to the quartering.
 _BREAK_STEPS = 10
 # The trapezoid rule's error is the integrand's Fourier transform at 1 cycle a step. It is measured
@@ -96,12 +97,16 @@ def integrate(
             break
         low, high, owner = low[rough], high[rough], owner[rough]
         panel, cuts = _breaks(margins, low, high, owner) if margins else (owner[:0], low[:0])
-        omitted = 2 * _SLIVER * np.abs(values[rough]).max(axis=1)[panel]
+        omitted = 2 * _sliver(low, high)[panel] * np.abs(values[rough]).max(axis=1)[panel]
         errors += np.bincount(owner[panel], omitted, count)
         low, high, panel = _pieces(low, high, panel, cuts)
         if not (owner := owner[panel]).size:
             break
     return totals, errors
+
+
+def _sliver(low: Array, high: Array) -> Array:
+    return np.minimum(_SLIVER, _SLIVER_SHARE * (high - low))
 
 
 def _breaks(margins: BatchMargins, low: Array, high: Array, owner: Array) -> tuple[Array, Array]:
@@ -118,7 +123,7 @@ def _breaks(margins: BatchMargins, low: Array, high: Array, owner: Array) -> tup
         low[panel],
         high[panel],
         (before[first], after[first]),
-        width=_SLIVER / 4,
+        width=_sliver(low, high)[panel] / 4,
         max_steps=_BREAK_STEPS,
     )
     return panel, cuts
@@ -131,9 +136,9 @@ def _pieces(low: Array, high: Array, panel: Array, cuts: Array) -> tuple[Array, 
     clear = np.minimum(cuts - low[panel], high[panel] - cuts) > 1e-6 * (high - low)[panel]
     uncut = np.setdiff1d(every, panel[clear])
     quarters = (low[uncut, None] + (high - low)[uncut, None] * _SPLIT[1:-1]).ravel()
+    slivers = np.pad(_sliver(low, high)[panel], (2 * low.size + quarters.size, 0))
     panel = np.concatenate([every, every, np.repeat(uncut, _SPLIT.size - 2), panel])
     places = np.concatenate([low, high, quarters, cuts])
-    slivers = _SLIVER * (np.arange(places.size) >= places.size - cuts.size)
     order = np.lexsort((places, panel))
     starts, stops, panel = (places + slivers)[order], (places - slivers)[order], panel[order]
     kept = (panel[:-1] == panel[1:]) & (starts[:-1] < stops[1:])
