@@ -15,7 +15,9 @@ from runner.numerics.lattice import even_shares
 # lacks: that share, and the degrees of freedom of the two.
 _HEAVY, _FREEDOMS = 0.08, (40.0, 2.0)
 # Points are weighed this many at a time, which keeps the work in the processor's cache.
-_CHUNK = 1 << 13
+_CHUNK = 1 << 12
+# A term whose log is this far below the greatest adds nothing, and is slow if it underflows.
+_NEGLIGIBLE = -40
 # A refit spreads this share evenly over the components, so that none dies out by chance.
 _EVEN_SHARE = 0.03
 # New components start with this share between them: enough draws to fit them in the next round.
@@ -55,11 +57,18 @@ class Proposal(NamedTuple):
         size, logs = points.shape[1], np.empty(len(points))
         for start in range(0, len(points), _CHUNK):
             squares, heights = self._squares(points[start : start + _CHUNK])
-            each = [
-                log_sum(heights + _log_t(squares, size, freedom), axis=0) + math.log(share)
-                for freedom, share in zip(_FREEDOMS, (1 - _HEAVY, _HEAVY), strict=True)
-            ]
-            logs[start : start + _CHUNK] = np.logaddexp(*each)
+            # Single precision is three times as quick, and errs by about a millionth.
+            squares, highest = squares.astype(np.float32), heights.max()
+            heights = (heights - highest).astype(np.float32)
+            terms = np.concatenate(
+                [
+                    heights + math.log(share) + _log_t(squares, size, freedom)
+                    for freedom, share in zip(_FREEDOMS, (1 - _HEAVY, _HEAVY), strict=True)
+                ]
+            )
+            top = terms.max(axis=0)
+            total = np.exp(np.maximum(terms - top, _NEGLIGIBLE)).sum(axis=0)
+            logs[start : start + _CHUNK] = highest + top + np.log(total)
         return logs
 
     def refitted(self, points: Array, weights: Array, rounds: int) -> Proposal:
@@ -105,7 +114,7 @@ class Proposal(NamedTuple):
 def _log_t(squares: Array, size: int, freedom: float) -> Array:
     constant = math.lgamma((freedom + size) / 2) - math.lgamma(freedom / 2)
     constant -= size / 2 * math.log(freedom * math.pi)
-    return np.asarray(constant - (freedom + size) / 2 * np.log1p(squares / freedom))
+    return np.asarray(constant - (freedom + size) / 2 * np.log(1 + squares / freedom))
 
 
 @cache

@@ -11,14 +11,18 @@ from runner.core.model import Density
 from runner.distributions import Distribution
 from runner.distributions.base import draw_valid
 from runner.distributions.saddle import log_normal
+from runner.numerics.parallel import threaded_map
 from runner.numerics.transform import Transform
 from runner.posteriors.prior_draws import at_scores
 
 # The log of prior times likelihood per unit of the axes, from a coordinate for each and a stratum.
 LogJoint = Callable[[Sequence[Numbers], Numbers], Array]
 
-# The likelihood is evaluated at no more points at once, so that memory stays level.
-_CHUNK = 1 << 15
+# The likelihood is evaluated at no more points at once, nor rows times points, so that memory stays
+# level and two threads can share the work.
+_CHUNK, _CELLS = 1 << 15, 1 << 18
+# `threaded_map` reckons the cost of one position in a run of about so many.
+_RUN = 32
 
 
 class Unresolved(Exception):
@@ -155,12 +159,15 @@ class Space:
 def log_likelihoods(model: Density, values: Values) -> Array:
     """Evaluate the log likelihood at flat arrays of values, in pieces to bound memory."""
     size = len(next(iter(values.values())))
-    step = max(16, min(_CHUNK, 4_000_000 // model.cost))
-    logs = np.empty(size)
-    for start in range(0, size, step):
-        part = slice(start, start + step)
-        logs[part] = model.log_likelihood({name: x[part] for name, x in values.items()})
-    return logs
+    step = max(16, min(_CHUNK, _CELLS // model.cost))
+
+    def from_(start: int) -> Array:
+        part = {name: x[start : start + step] for name, x in values.items()}
+        return np.broadcast_to(model.log_likelihood(part), min(step, size - start))
+
+    # Threads gain only where there are several pieces, each with much to compute.
+    cost = model.cost * min(step, size - step) // _RUN
+    return np.concatenate([np.empty(0), *threaded_map(from_, range(0, size, step), cost)])
 
 
 def _within(
