@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from runner.data import Totals
     from runner.distributions import Distribution
-    from runner.language import Expr
+    from runner.language import Expr, Name
     from runner.results.analysis import AnalysisResult, Description
 
 type Refit = Callable[[Model], Fit]
@@ -142,6 +142,14 @@ class Rivals(Protocol):
 
     def rival(self, hypothesis: Expr) -> Expr | None:
         """Return what a lone hypothesis is compared with, or None for its negation."""
+
+
+@runtime_checkable
+class OtherNames(Protocol):
+    """A model with names, such as a formula's terms, that may be mistaken for parameters."""
+
+    def usage_of(self, name: Name) -> str | None:
+        """Say how to ask about this name, or return None if it is not one of them."""
 
 
 @runtime_checkable

@@ -15,9 +15,12 @@ WORD = r"[^\W\d][\w.]*"
 _IN_CALL = re.compile(rf""""[^"]*"|'[^']*'|[0-9.][\w.]*|`[^`]+`|{WORD}|[()]""")
 # What to write for the functions of R's formulas that have another spelling here.
 _FROM_R = {
-    "cbind": "Make the successes the response, with `family: binomial` and `trials` in `data`.",
+    "cbind": "Make the successes the response, with `family: binomial` and `trials` in `data`. "
+    "For repeated measures, reshape the file to one row per measurement.",
     "Surv": "Make the time the response, with `family: weibull` and `event` in `data`.",
-    "Error": "Write the subject as a random factor, as in `y ~ a * b + (1 | subject)`.",
+    "Error": "Write the subject as a random factor, as in `y ~ a * b + (1 | subject)`. Also add "
+    "`(1 | subject:a)` for each within-subject factor `a`, if a subject has several rows at each "
+    "of its levels.",
     "poly": "Write the powers out, as in `x + I(x^2)`.",
     "relevel": "Give the order in `levels`, with the reference level first.",
     **dict.fromkeys(("as.factor", "C", "ordered"), "Write `factor(...)`."),

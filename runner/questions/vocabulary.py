@@ -9,6 +9,7 @@ from runner.core.errors import SpecError, clip, listing, nearest, refusal, sugge
 from runner.core.model import Model
 from runner.core.parameter import Element, parameter_of
 from runner.core.protocols import (
+    OtherNames,
     is_sharp,
 )
 from runner.language import (
@@ -121,6 +122,8 @@ class Scope:
         few = islice(self.parameters, _MAX_SUGGESTED)
         match = nearest(name.key, [*few, *self.answers])
         mend = f"Did you mean `{match}`?" if match else f"Use one of: {listing(self.parameters)}."
+        if isinstance(self.model, OtherNames):
+            mend = self.model.usage_of(name) or mend
         return refusal(f"There is no {word} `{shown}` here.", mend)
 
     def with_hypotheses_named(self, tree: Expr) -> Expr:

@@ -132,6 +132,9 @@ def test_codes_that_are_taken_as_numbers_get_a_note():
         ({"formula": "y ~ x + I(2 * x)"}, "linear combination of the covariates"),
         ({"formula": "I(2 * x) ~ x"}, "exactly"),
         ({"formula": "y ~ a + Error(s)"}, "(1 | subject)"),
+        ({"formula": "y ~ a * x + Error(s/a)"}, "(1 | subject:a)"),
+        ({"formula": "y ~ a", "ask": {"q": "bf(a)"}}, "`bf(includes(a))`"),
+        ({"formula": "y ~ a * x", "ask": {"q": 'bf("a:x")'}}, '`bf(includes("a:x"))`'),
         ({"data": DATA | {"unit": "s"}}, "(1 | subject)"),
         ({"data": DATA | {"count": 2}}, "which takes `count`"),
         ({"data": DATA | {"wehre": "x > 0"}}, "Did you mean `where`?"),
@@ -144,3 +147,17 @@ def test_codes_that_are_taken_as_numbers_get_a_note():
 )
 def test_what_has_no_answer_is_refused(settings, cause):
     assert cause in refused("anova", **{"formula": "y ~ a * x", "data": DATA, **settings})
+
+
+def test_a_contrast_with_random_slopes_is_as_wide_as_the_paired_t_interval():
+    rng = np.random.default_rng(1)
+    s, a, _ = np.indices((40, 2, 8)).reshape(3, -1)
+    y = rng.normal(size=40)[s] + rng.normal(2, 1.5, size=40)[s] * a + rng.normal(size=s.size)
+    data = {"y": y.tolist(), "s": s.tolist(), "a": [f"a{i}" for i in a]}
+    found = analyse("anova", formula="y ~ a + (1 | s) + (1 | s:a)", data=data)
+    means = y.reshape(40, 2, 8).mean(axis=2)
+    paired = stats.ttest_rel(means[:, 1], means[:, 0]).confidence_interval()
+    (contrast,) = found["marginal"]["contrasts"]
+    assert np.ptp(contrast["difference"]["eti"]) == pytest.approx(np.ptp(paired), rel=0.06)
+    assert found["marginal"]["populations"] == ["s"]
+    assert "`y ~ a + (1 | s) + (1 | s:a)`" in found["methods"]["text"]

@@ -178,6 +178,14 @@ class Anova(Model):
     def rival(self, hypothesis: Expr) -> Expr | None:
         return _NULL if isinstance(hypothesis, Call) and hypothesis.function == "model" else None
 
+    def usage_of(self, name: Name) -> str | None:
+        if name.key not in map(term_name, self.design.terms):
+            return None
+        return (
+            f"It is a term of the formula. To test it, ask for `bf(includes({clip(name.source)}))`."
+            " For a mean, use `expected(COLUMN=VALUE)`."
+        )
+
     def check_events(self, question: str, events: Sequence[Expr]) -> None:
         if question in ("bf", "log_bf") and not all(map(self.is_sharp, events)):
             raise refusal(
@@ -269,7 +277,14 @@ class Anova(Model):
         }
         priors["mu, sigma"] = PriorResult(written="jeffreys", default=True)
         data = describe_data({}, design.y.size, self.reading)
-        return Description(prior=priors, data=data, anova=found, methods=_METHODS)
+        return Description(prior=priors, data=data, anova=found, methods=self._methods())
+
+    def _methods(self) -> MethodsText:
+        design = self.design
+        terms = [*map(term_name, design.terms), *(f"(1 | {each})" for each in design.random_terms)]
+        full = f"The full model was `{design.design.formula.response.name} ~ {' + '.join(terms)}`"
+        full += ", and every model included its random factors" * bool(design.random_terms)
+        return MethodsText(text=f"{full}. {_METHODS.text}", references=_METHODS.references)
 
     def _predictor(self, name: str) -> Predictor:
         design = self.design.design
@@ -290,7 +305,8 @@ class Anova(Model):
             [*map(self._predictor, names)],
             list(dict.fromkeys(pairs)),
             PlottedResponse(design.design.formula.response.name, design.y),
-            lambda settings: self._posterior.expected([*map(dict, settings)]),
+            lambda settings: self._posterior.expected([*map(dict, settings)], population=True),
             level,
         )
+        marginal.populations = [group.name for group in design.design.groups]
         return Description(marginal=marginal, raw=design.design.frame.shown())

@@ -59,20 +59,28 @@ class AnovaPosterior(Draws):
     def _kept(self) -> list[Array]:
         return list(self._runs()) if self.model.effects * self.size <= _MAX_KEPT else []
 
-    def _average_row(self, values: Mapping[str, float | str]) -> Array:
+    def _average_row(self, values: Mapping[str, float | str], population: bool) -> Array:
         """Return the mean multiplier of each effect, over the rows with these columns set."""
         design = self.design
         frame, shares = distinct_rows(design.design, design.design.frame, values)
         columns = [(shares @ design.columns_of(term, frame))[None] for term in design.terms]
         parts = [design.model_matrix(design.models[-1], columns, self.model.basis)[0]]
+        if population:
+            return np.pad(parts[0], (0, self.model.effects - parts[0].size))
         random = zip(design.random_columns(frame), self.model.linear.groups, strict=True)
         for (codes, z), group in random:
             parts += [np.bincount(codes, shares * column, group.levels) for column in z.T]
         return np.concatenate(parts)
 
-    def expected(self, settings: Sequence[Mapping[str, float | str]]) -> Array:
-        """Return draws of the mean response under each setting, shaped (setting, draw)."""
-        rows, y = np.array([self._average_row(each) for each in settings]), self.design.y
+    def expected(
+        self, settings: Sequence[Mapping[str, float | str]], *, population: bool = False
+    ) -> Array:
+        """Return draws of the mean response under each setting, shaped (setting, draw).
+
+        Each row keeps its random effects, unless the mean is that of their `population`.
+        """
+        rows = np.array([self._average_row(each, population) for each in settings])
+        y = self.design.y
         standard = np.hstack([rows @ run for run in self._kept or self._runs()])
         return np.asarray(y.mean() + y.std() * standard)
 
