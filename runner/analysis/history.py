@@ -11,6 +11,7 @@ from runner.core.model import Model
 from runner.core.posterior import Fit
 from runner.core.progress import report_progress
 from runner.core.protocols import Sequential
+from runner.data.totals import COARSER_STEPS
 from runner.inference import Request, fit
 from runner.questions.formulas import answer_asked
 from runner.results.summaries import HistoryStep
@@ -31,7 +32,7 @@ def history_steps(analysis: Analysis, model: Model) -> Sequence[tuple[str | floa
         raise refusal(
             f"`over` has {len(steps):,} values for {len(model.names):,} parameters, past the "
             f"limit of {MAX_HISTORY:,} values (fewer with over {_PARAMETERS_PER_STEP} parameters).",
-            "Use a coarser column, such as the day or the week.",
+            COARSER_STEPS,
             analysis.settings["data"]["over"].position,
         )
     return steps

@@ -19,7 +19,7 @@ from runner.data.notation import (
     plain_number,
     stated_mark,
 )
-from runner.data.outcomes import OUTCOME_MEND
+from runner.data.outcomes import outcome_mend
 from runner.data.spelling import TRUTHS, Spelling, folded
 from runner.data.table import Categorical, TypedColumn
 from runner.language import quoted
@@ -62,7 +62,7 @@ class CellReader:
     def __init__(self, source: TableFile, data: Node, files: Files, seen: NotationsSeen) -> None:
         self.source, self.files, self.seen = source, files, seen
         self.spelling, self.thousands = Spelling(data), data.text_of("thousands")
-        self.stated = stated_mark(data)
+        self.stated, self._outcome_mend = stated_mark(data), outcome_mend(data)
         if source.separator is None:
             if self.stated == ",":
                 raise data.key("decimal" if "decimal" in data else "thousands").refusal(
@@ -210,7 +210,7 @@ class CellReader:
         cause, mark = f"`{clip(text)}` is not {cell.value}.", self.mark(at)
         if_missing = f"If it marks a missing value, write {self.spelling.declaration([text])}."
         if cell is Cell.OUTCOME:
-            return cause, f"{OUTCOME_MEND} {if_missing}"
+            return cause, f"{self._outcome_mend} {if_missing}"
         if cell is Cell.COUNT and text.endswith("%"):
             return f"`{clip(text)}` is a percentage, not a count.", "Give the count itself."
         if np.isnan(value) and mark and not np.isnan(number_in(text, OTHER_MARK[mark])):

@@ -8,7 +8,7 @@ from runner.core.arrays import Array
 from runner.core.errors import clip
 from runner.data.layouts import FILE_OPTIONS, Cell, TableRequest
 from runner.data.ledger import Ledger
-from runner.data.outcomes import OUTCOME_MEND, Outcomes
+from runner.data.outcomes import Outcomes
 from runner.data.spelling import TRUTHS, Spelling
 from runner.data.table import Categorical, DataTable, ones
 from runner.spec.nodes import Node
@@ -159,7 +159,7 @@ def _outcomes(node: Node, cells: Categorical, used: Array, outcomes: Outcomes) -
     values = outcomes.read(cells).values
     if (unfit := np.isnan(values) & used).any():
         item = node.each()[int(np.argmax(unfit))]
-        mend = OUTCOME_MEND if node.is_list else "Add `file` if it names a column, or give a list."
+        mend = outcomes.mend if node.is_list else "Add `file` if it names a column, or give a list."
         raise item.refusal(f"The outcome `{clip(item.text)}` is not {Cell.OUTCOME.value}.", mend)
     outcomes.record(cells.only(used), ones(int(used.sum())), partial(_first_row, cells))
     if not node.is_list and outcomes.node and not outcomes.occurs:

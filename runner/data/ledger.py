@@ -81,8 +81,14 @@ class Ledger:
         account: dict[str, Any] = {}
         notes: list[str] = []
         read = max(self.written + sum(self.read.values()), self.dropped + self.used)
-        if self.files or self.dropped:
-            account = {
+        if self.computed:
+            account["computed"] = self.computed
+        for outcomes in self._outcomes.values():
+            said, warnings = outcomes.account()
+            account |= said
+            notes += warnings
+        if account or self.files or self.dropped:
+            account |= {
                 "files": list(dict.fromkeys(self.files)),
                 "rows_read": read,
                 "rows_filtered": read - self.dropped - self.used,
@@ -91,12 +97,6 @@ class Ledger:
                 "where": "; ".join(dict.fromkeys(self.conditions)) or None,
                 "columns": self.columns,
             }
-        if self.computed:
-            account["computed"] = self.computed
-        for outcomes in self._outcomes.values():
-            said, warnings = outcomes.account()
-            account |= said
-            notes += warnings
         if self.dropped:
             notes.append(
                 f"{self.dropped:,} of {self.dropped + self.used:,} rows "

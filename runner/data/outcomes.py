@@ -15,7 +15,6 @@ from runner.data.spelling import ALIKE, TRUTHS, Spelling, composed, folded, text
 from runner.data.table import Categorical, TypedColumn
 from runner.spec.nodes import Node
 
-OUTCOME_MEND = "Name the value that counts as a success: add `success: VALUE` to `data`."
 # More failures than this make a list that nobody reads.
 MAX_LISTED = 20
 # A column with more values than this is no outcome, and would fill memory.
@@ -37,19 +36,26 @@ class _Value:
     locate: Locator
 
 
+def outcome_mend(data: Node) -> str:
+    """Ask for `success`. In survival data that is the event, however unwelcome."""
+    meaning = "means that the event occurred" if "event" in data else "counts as a success"
+    return f"Name the value that {meaning}: add `success: VALUE` to `data`."
+
+
 class Outcomes:
     """Reads one column of outcomes, and remembers the values that are not the `success`."""
 
     def __init__(self, data: Node) -> None:
         self.node, self.spelling = data.get("success"), Spelling(data)
         self.successes = texts_of(self.node)
+        self.mend = outcome_mend(data)
         failure = data.get("failure")
         self.takes_any = failure is not None and failure.text == "other"
         self.listed = [] if self.takes_any else texts_of(failure)
         self._successes = set(map(_canonical, self.successes))
         self._failures = set(map(_canonical, self.listed))
         if failure and not self.node:
-            raise data.key("failure").refusal("`failure` needs `success` beside it.", OUTCOME_MEND)
+            raise data.key("failure").refusal("`failure` needs `success` beside it.", self.mend)
         if failure and (both := self._successes & self._failures):
             cause = f"`{clip(min(both))}` is both a success and a failure."
             raise failure.refusal(cause, "Take it out of one of the two.")

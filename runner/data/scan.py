@@ -24,6 +24,8 @@ lazy from runner.data.formats.words import WHOLE_ID
 lazy from runner.data.total_rows import TotalRows
 
 _ARITHMETIC = re.compile(r"[-+(.]*[0-9][-+*/^()%.0-9eE ]*")
+# A log often leaves these roles empty for none, as it does the revenue of a visit with no order.
+_AMOUNTS = ("value", "per", "events", "successes")
 
 
 def file_batches(request: TableRequest, ledger: Ledger, files: Files) -> Iterator[DataTable]:
@@ -278,7 +280,11 @@ class FileScan:
             at = next(at for at, lacking in gaps if lacking[row])
             text = raw.cells[at].text(row)
             cause = f"the value is missing ({f'`{clip(text)}`' if text else 'the cell is empty'})."
-            raise CellFault(row, at, cause, reader.spelling.gap_mend)
+            mend = reader.spelling.gap_mend
+            amounts = [self.places.get(key) for key in _AMOUNTS]
+            if not text and fill is None and at in amounts:
+                mend = f"If an empty cell means zero, add `missing: 0`. Otherwise {mend.lower()}"
+            raise CellFault(row, at, cause, mend)
         used = kept & ~dropped
         for key, at in self.places.items():
             values, _, unfit = columns[key]

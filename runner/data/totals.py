@@ -24,6 +24,7 @@ MAX_HISTORY = 10_000_000
 _LIMITED = (Cell.COUNT, Cell.AMOUNT, Cell.POSITIVE)
 _ONLY = np.zeros(1, np.intp)
 _CATEGORIES = Layout({"count": Cell.COUNT}, lambda row: {"count": row["count"]}, {"count": 1})
+COARSER_STEPS = "Use fewer steps. For a timestamp, write `over: day(COLUMN)` or `week(COLUMN)`."
 
 
 def read_totals(data: Node, layouts: Sequence[Layout], files: Files) -> Totalled:
@@ -138,7 +139,7 @@ def _check_history(over: Node, steps: int, groups: int) -> None:
         raise over.refusal(
             f"`over: {clip(over.written())}` is past the limit of {MAX_STEPS:,} values, or "
             f"{MAX_HISTORY:,} across all groups.",
-            "Use a coarser column, such as the day or the week.",
+            COARSER_STEPS,
         )
 
 

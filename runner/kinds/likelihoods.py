@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from runner.core.arrays import Array
-from runner.core.errors import Problems, clip, refusal, suggest
+from runner.core.errors import Problems, clip, nearest, refusal, suggest
 from runner.core.estimate import Estimate
 from runner.core.protocols import RestrictedComparisons
 from runner.kinds.context import Context
@@ -127,7 +127,11 @@ def _log_product(name: str, table: Node, observed: Mapping[str, int], settings: 
                     f"`{clip(name)}` has no likelihood for `{clip(key)}`.", "Add one."
                 )
             cause = f"`{clip(key)}` is observed, but no likelihood names it."
-            raise settings["observed"].key(seen).refusal(cause, suggest(key, chances))
+            mend = suggest(key, chances)
+            if len(chances) == 1 and not nearest(key, chances):
+                (only,) = map(clip, chances)
+                mend = f"If it is the opposite of `{only}`, write `not {only}`. If not, add one."
+            raise settings["observed"].key(seen).refusal(cause, mend)
         if count:
             terms.append(count * (np.log(chances[key]) if key == seen else np.log1p(-chances[key])))
     return math.fsum(terms)

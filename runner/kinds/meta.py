@@ -61,7 +61,7 @@ def build(analysis: Analysis, context: Context) -> Model:
         return Meta(priors, parameters, [], np.empty(0), np.empty(0))
     model = make(totalled.totals)
     model.read_from(totalled, make)
-    order = file_order(settings["data"], model.labels, context)
+    order = file_order(settings, model.labels, context)
     if "measure" in settings or order:
         measure = settings["measure"].value if "measure" in settings else None
         model.about = MetaResult(measure=measure, order=order)
@@ -124,7 +124,10 @@ class Meta(Hierarchical):
     @property
     def _measure_name(self) -> str:
         measure = self.about and self.about.measure
-        return "log " * (measure in RATIOS) + MEASURE_NAMES[measure] if measure else ""
+        if not measure:
+            return ""
+        scale = "log " if measure in RATIOS else "z-transformed " * (measure == "correlation")
+        return scale + MEASURE_NAMES[measure]
 
     @cached_property
     def quantities(self) -> Sequence[Parameter]:

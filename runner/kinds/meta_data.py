@@ -13,9 +13,12 @@ from scipy import special
 
 from runner.core.arrays import Numbers, Values
 from runner.core.errors import listing
-from runner.data import Cell, Layout, RowRule, Totalled, read_table, read_totals
+from runner.data import Cell, Layout, RowRule, Totalled, read_totals
 from runner.data.layouts import tables_of
+from runner.data.ledger import Ledger
+from runner.data.reading import role_batches
 from runner.data.spelling import composed
+from runner.data.table import DataTable
 from runner.kinds.context import Context
 from runner.results.meta import MAX_IN_FOREST
 from runner.spec import Node
@@ -106,21 +109,45 @@ def _of_means(measure: str) -> Layout:
     return Layout(roles, partial(_from_means, measure), rules=rules)
 
 
+def _from_correlations(row: Values) -> Values:
+    """Return Fisher's z, whose variance depends on the sample's size alone."""
+    se = 1 / np.sqrt(row["n"] - 3)
+    return {"estimate": np.arctanh(row["r"]), "se": se, "corrected": np.zeros(np.shape(se))}
+
+
+_CORRELATIONS = Layout(
+    {"r": Cell.NUMBER, "n": Cell.COUNT},
+    _from_correlations,
+    rules=(
+        RowRule(
+            lambda row: np.abs(row["r"]) < 1,
+            "`r` is {r}, and must lie between -1 and 1.",
+            "Give the correlation itself, and not its Fisher's z or a percentage.",
+        ),
+        RowRule(
+            lambda row: row["n"] > 3,
+            "`n` is {n}, and a correlation needs at least 4.",
+            "Check that number, or leave the study out.",
+        ),
+    ),
+)
 _BY_MEASURE = {
     **{each: _of_counts(each) for each in ("risk_ratio", "odds_ratio", "risk_difference")},
     **{each: _of_means(each) for each in ("mean_difference", "hedges_g")},
+    "correlation": _CORRELATIONS,
 }
 
 
 def _check_measure(settings: Node) -> None:
-    """Refuse data by arm unless `measure` is one of those that they can give."""
+    """Refuse the studies' own numbers unless `measure` is one of those that they can give."""
+    roles = {role for layout in _BY_MEASURE.values() for role in layout.roles}
     for _, table in tables_of(settings["data"]):
-        given = {key for key in table.value if key.startswith(_ARMS)}
+        given = table.value.keys() & roles
         fitting = [name for name, layout in _BY_MEASURE.items() if given <= layout.roles.keys()]
         if given and not fitting:
             raise table.refusal(
-                "These data mix counts of events with means.",
-                "Give either counts or means for all the studies.",
+                "These data mix counts of events with means, or either with correlations.",
+                "Give the same one of these for all the studies.",
             )
         if given and settings.text_of("measure") not in fitting:
             raise (settings.get("measure") or table).refusal(
@@ -129,11 +156,16 @@ def _check_measure(settings: Node) -> None:
             )
 
 
+def _layouts(settings: Node) -> list[Layout]:
+    own = _BY_MEASURE.get(settings.text_of("measure"))
+    return [_ESTIMATES, own] if own else [_ESTIMATES]
+
+
 def read_studies(settings: Node, context: Context) -> Totalled:
     """Return totals that hold each study's `estimate` and `se`, with a ratio as its log."""
     _check_measure(settings)
-    data, by_arm = settings["data"], _BY_MEASURE.get(settings.text_of("measure"))
-    totalled = read_totals(data, [_ESTIMATES, by_arm] if by_arm else [_ESTIMATES], context.files)
+    data = settings["data"]
+    totalled = read_totals(data, _layouts(settings), context.files)
     labels, rows = totalled.totals.labels, totalled.totals.rows
     if labels is None:
         raise data.refusal(
@@ -143,7 +175,8 @@ def read_studies(settings: Node, context: Context) -> Totalled:
     if repeated := [labels[index] for index in np.flatnonzero(rows > 1)]:
         raise (data.get("by") or data).refusal(
             f"A study's label is repeated: more than one row has {listing(repeated, 5)}.",
-            "Give each row a label of its own, or combine a study's estimates into one.",
+            "If they are separate studies, tell them apart with a second column, as in `by: "
+            "[author, year]`. If they are estimates from one sample, combine them into one.",
         )
     if corrected := [labels[at] for at in np.flatnonzero(totalled.totals.sums["corrected"])]:
         note = (
@@ -157,12 +190,13 @@ def read_studies(settings: Node, context: Context) -> Totalled:
     return totalled
 
 
-def file_order(data: Node, labels: Sequence[str], context: Context) -> list[str]:
+def file_order(settings: Node, labels: Sequence[str], context: Context) -> list[str]:
     """Return the studies as their file lists them, where a forest plot would differ for it."""
+    data = settings["data"]
     if not ("file" in data and "by" in data) or len(labels) > MAX_IN_FOREST:
         return []
-    table, _ = read_table(data, {"by": (data["by"].text, Cell.LABEL)}, context.files)
-    studies = table.labels["by"]
+    batches = role_batches(Ledger(data), _layouts(settings), ["by"], context.files, in_order=True)
+    studies = DataTable.joined(batch for _, batch in batches).labels["by"]
     rows = dict.fromkeys(composed(studies.levels[code]) for code in studies.codes.tolist())
     places = {label: place for place, label in enumerate(rows)}
     order = sorted(labels, key=lambda label: places.get(composed(label), len(places)))

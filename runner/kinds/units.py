@@ -13,7 +13,7 @@ from runner.data.layouts import first_table, layout_of, tables_of
 from runner.data.ordering import steps_in_order
 from runner.data.table import ones
 from runner.data.tally import ROWS
-from runner.data.totals import once_for
+from runner.data.totals import COARSER_STEPS, once_for
 from runner.data.units import UnitTable, in_each_table, read_units, without
 from runner.kinds.context import Context
 from runner.kinds.forgotten_unit import refuse_alike_rows
@@ -171,7 +171,7 @@ def _read(
     if len(steps) * len(entries.unit) > _MAX_HISTORY:
         raise table["over"].refusal(
             f"`over` has {len(steps):,} values, which is too many steps for so many units.",
-            "Use a coarser column, such as the day or the week.",
+            COARSER_STEPS,
         )
     sized = bool({"per", "exposure", "trials", "failures"} & table.value.keys())
     history, merge = [], is_paired or bool(named and len(steps) > 1)

@@ -26,19 +26,23 @@ class PriorResult(Record, kw_only=True):
 class DataReading(Record, kw_only=True):
     """How the rows of the data were read."""
 
-    files: list[str]
+    always_stored = (
+        "files", "rows_read", "rows_filtered", "rows_dropped", "rows_used", "where", "columns"
+    )  # fmt: skip
+
+    files: list[str] = []
     "The files, by their paths from the spec."
-    rows_read: int
+    rows_read: int = 0
     "Rows that were not blank."
-    rows_filtered: int
+    rows_filtered: int = 0
     "Rows that `where` left out."
-    rows_dropped: int
+    rows_dropped: int = 0
     "Rows dropped for a missing cell."
-    rows_used: int
+    rows_used: int = 0
     "Rows that remain."
-    where: str | None
+    where: str | None = None
     "The filter as written, or null."
-    columns: dict[str, str]
+    columns: dict[str, str] = {}
     "The column that each role names."
     computed: dict[str, str] = {}
     "The expression of each column under `columns`."

@@ -25,6 +25,8 @@ class Record(msgspec.Struct, kw_only=True):
     # Fields that are stored before and after the others, for whoever reads the file.
     stored_first: ClassVar[tuple[str, ...]] = ()
     stored_last: ClassVar[tuple[str, ...]] = ()
+    # Fields that are stored even at their defaults, which are only for results that lack them.
+    always_stored: ClassVar[tuple[str, ...]] = ()
 
 
 def to_stored(value: Any) -> Any:
@@ -80,7 +82,7 @@ def _defaults(record: type[Record]) -> list[tuple[str, Any]]:
     """Each field with its default, in the order to store them."""
     defaults = dict.fromkeys(record.stored_first, _NO_DEFAULT)
     for field in msgspec.structs.fields(record):
-        if field.required:
+        if field.required or field.name in record.always_stored:
             defaults[field.name] = _NO_DEFAULT
         elif field.default_factory is msgspec.NODEFAULT:
             defaults[field.name] = field.default

@@ -45,7 +45,7 @@ def _definition(record: type[Record], generated: dict[str, Any]) -> dict[str, An
     descriptions, properties = _field_descriptions(record), {}
     for name, field in generated["properties"].items():
         # A field that holds its default is left out, so an optional one is never stored as None.
-        if field.pop("default", ...) is None:
+        if field.pop("default", ...) is None and name not in record.always_stored:
             options = [each for each in field.pop("anyOf") if each != {"type": "null"}]
             field = options[0] if len(options) == 1 else {"anyOf": options}
         properties[name] = {"description": descriptions[name], **_as_stored(field)}

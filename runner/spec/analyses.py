@@ -10,6 +10,7 @@ from runner.core.placeholders import placeholders
 from runner.language import parse
 from runner.language.references import ForeignId
 from runner.spec.nodes import Node, percentage_mend
+from runner.spec.priors import check_prior
 from runner.spec.references import references
 from runner.spec.structure import check_structure
 from runner.spec.study import Analysis, Formula
@@ -81,6 +82,8 @@ def _analysis(root: Node, id: str, node: Node, level: float, problems: Problems)
             ask[name] = _formula(question)
     if lead := node.get("finding"):
         _check_finding(lead["answer"] if lead.is_mapping else lead, list(ask), problems)
+    if prior := node.get("prior"):
+        check_prior(prior, root["analyses"].value.keys() - {id})
     if "level" in node:
         with problems.collecting():
             level = read_level(node["level"])

@@ -23,6 +23,10 @@ _IN_PLACE_OF = {
     "`for_each: COLUMN` beside `kind`.",
     "unit": "This kind assumes independent rows. For clustered rows, use `kind: regression` with a "
     "random effect such as `(1 | subject)`.",
+    **dict.fromkeys(
+        ("variance", "var", "vi"),
+        "Give its square root: `sd`, or in a meta-analysis `se`, as in `se: sqrt(vi)`.",
+    ),
 }
 _TYPE_WORDS = {
     "object": "a mapping of `key: value` lines",

@@ -21,16 +21,18 @@ properties:
   measure:
     description: >-
       The effect size measure, for the treated arm against the control arm. A ratio is analysed as its
-      natural log, and the forest plot shows it on its own scale.
-    enum: [risk_ratio, odds_ratio, risk_difference, mean_difference, hedges_g]
+      natural log and a correlation as Fisher's z. The forest plot shows each on its own scale.
+    enum: [risk_ratio, odds_ratio, risk_difference, mean_difference, hedges_g, correlation]
   data:
     description: >-
       For each study, named by `by` or `groups`: `estimate` and `se`; or each arm's events and
-      size; or each arm's mean, standard deviation and size.
+      size; or each arm's mean, standard deviation and size; or `r` and `n`.
     type: object
     properties:
       estimate: {description: "Each study's estimate: a number, a list or a column.", type: [number, string, array]}
       se: {description: "Its standard error: a number, a list or a column.", type: [number, string, array]}
+      r: {description: "The study's correlation.", type: [number, string, array]}
+      n: {description: "The sample size of that correlation.", type: [number, string, array]}
       treated_events: {description: "The treated arm's count of events.", type: [number, string, array]}
       treated_n: {description: "The treated arm's size.", type: [number, string, array]}
       treated_mean: {description: "The treated arm's mean.", type: [number, string, array]}

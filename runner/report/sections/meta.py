@@ -26,7 +26,7 @@ def has_own_estimates(groups: ArrayView) -> bool:
 
 
 class _Measure:
-    """The scale on which effects are read. A ratio is fitted as a log, and read as a ratio."""
+    """The scale on which effects are read. Ratios are fitted as logs, and correlations as z."""
 
     def __init__(self, analysis: AnalysisView) -> None:
         about = analysis.result.meta
@@ -36,7 +36,7 @@ class _Measure:
             name, scale = MEASURE_NAMES[self.key], self.quantity.scale
             if self.key == "risk_difference":
                 scale = Scale(100, words="percentage points")
-            scale = Scale() if self.is_ratio else scale
+            scale = Scale() if self.is_ratio or self.key == "correlation" else scale
             self.quantity = DisplayQuantity(f"the {name}", capital(name), scale)
 
     def of(self, low: float, centre: float, high: float, error: float = 0.0) -> Summary:
@@ -44,6 +44,8 @@ class _Measure:
         if self.is_ratio:
             low, centre, high = (math.exp(min(x, MAX_LOG)) for x in (low, centre, high))
             error *= centre
+        elif self.key == "correlation":
+            low, centre, high = map(math.tanh, (low, centre, high))
         return Summary(mean=math.nan, sd=math.nan, median=centre, eti=(low, high), error=error)
 
     def of_summary(self, summary: Summary) -> Summary:
@@ -60,7 +62,7 @@ def headline_of(analysis: AnalysisView) -> Headline | None:
     compared = _COMPARED.get(measure.key, "mean is")
     if low <= 0 <= high:
         direction = "the direction of the effect is not settled"
-    elif measure.key:
+    elif measure.key not in ("", "correlation"):
         direction = (
             f"the {compared} {'higher' if low > 0 else 'lower'} with treatment than with control"
         )

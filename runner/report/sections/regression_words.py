@@ -101,8 +101,8 @@ def headline_of(analysis: AnalysisView, most: int = _MAX_STATED) -> Headline | N
     ]
     sentences = [each.sentence for each in found]
     sentences += _interactions(analysis, marginal, {each.predictor for each in stated})
-    if rest := len(leading) - len(stated):
-        sentences.append(f"The table of effects shows {counted(rest, 'more predictor')}.")
+    if rest := [column_in_sentence(analysis, each.predictor) for each in leading[most:]]:
+        sentences.append(f"The table of effects also covers {joined(rest, _MAX_STATED)}.")
     return Headline(**vars(found[0]) | {"sentence": " ".join(sentences)})
 
 

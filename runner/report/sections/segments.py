@@ -129,15 +129,15 @@ def headline_of(analysis: AnalysisView) -> Headline | None:
         above = sum(row.summary.eti[0] > 0 for row in rows)
         below = sum(row.summary.eti[1] < 0 for row in rows)
         tally = (
-            f"the {table.view.level} interval is above 0 for "
-            f"{format(above, ',') if above else 'none'} of the {len(rows):,}, and below 0 for "
-            f"{format(below, ',') if below else 'none'}"
+            f"of {counted(len(rows), 'difference')}, {format(above, ',') if above else 'none'} "
+            f"{'have' if above > 1 else 'has'} a {table.view.level} interval above 0, and "
+            f"{format(below, ',') if below else 'none'} below"
         )
-        sentence = f"{table.own.title}, across {across}: for the difference, {tally}."
+        sentence = f"{table.own.title}, across {across}: {tally}."
         for end, row in zip(("lowest", "highest"), ends, strict=False):
             assert row.compared is not None
             clause = control.comparison_clause(table.view, table.own, row.compared)
-            sentence += f" For {quoted(row.segment)}, the {end}, {clause}."
+            sentence += f" The {end} is for {quoted(row.segment)}, where {clause}."
         title += f": {tally}"
     else:
         found = [
