@@ -18,6 +18,8 @@ from runner.execution.executor import ANALYSES, FIGURES, STUDIES
 
 # For shorter work, a progress bar would only flicker.
 _LONG_SECONDS = 1.0
+# By default Python collects garbage so often that it takes a tenth of a large `for_each`.
+_GC_THRESHOLD = 50_000
 # Ten frames a second look smooth, and cost little.
 _REDRAW_SECONDS = 0.1
 # The bar has a row for the studies, one for the stage of a study, and one for the part in hand.
@@ -78,6 +80,7 @@ class Console:
             if not over.wait(_LONG_SECONDS):
                 if not gc.isenabled():
                     gc.freeze()
+                    gc.set_threshold(_GC_THRESHOLD)
                     gc.enable()
                 if sys.stderr and sys.stderr.isatty():
                     self._show(rows, over)
