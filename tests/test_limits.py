@@ -235,3 +235,46 @@ def test_reading_stops_at_many_problems(spec, line):
     with pytest.raises(runner.SpecError, match="limit of 100 problems") as refused:
         read_study(spec(text))
     assert len(refused.value.problems) == 101
+
+
+def rows(count, repeats=1, **columns):
+    """A table whose `g` has `count` labels. Each of `columns` is a function of the row's number."""
+    columns |= {"g": lambda n: f"g{n % count}", "y": lambda n: n * n % 17, "k": lambda n: n % 2}
+    return [list(columns)] + [[f(n) for f in columns.values()] for n in range(count * repeats)]
+
+
+def powers(count):
+    return " + ".join(f"I(x^{n + 1})" for n in range(count))
+
+
+ALONG = rows(20, 5, x=lambda n: 1 + n % 7 / 100)
+# By the words that name the limit: the kind and its settings, the roles, and the rows.
+TOO_LARGE = {
+    "10,000 values": ("proportion, for_each: g", "outcome: k", lambda: rows(10_001)),
+    "1,000 groups": ("proportion, control: g0", "outcome: k, by: g", lambda: rows(1001)),
+    "10,000 groups": ("quantile, at: 0.5", "value: y, by: g", lambda: rows(10_001)),
+    "10,000 cells": ("contingency", "row: g, column: k, count: 1", lambda: rows(5001, 2)),
+    "1,000 items": (
+        "preference",
+        "first: g, second: x, winner: g",
+        lambda: rows(1000, x=lambda _: "other"),
+    ),
+    "1,024 models": (f"anova, formula: y ~ {powers(11)}", "", lambda: ALONG),
+    "400 effects": ("anova, formula: y ~ g", "", lambda: rows(402, 3)),
+    "1,000 columns": ("regression, formula: y ~ g", "", lambda: rows(1001, 2)),
+    "limit of 40": (f"regression, formula: y ~ ({powers(40)} | g)", "", lambda: ALONG),
+    "to 100": ("regression, formula: x ~ k, family: ordinal", "", lambda: rows(101, x=int)),
+    "20,000,000": (
+        "regression, formula: y ~ k",
+        "count: x",
+        lambda: rows(20, x=lambda _: 1_000_001),
+    ),
+}
+
+
+@pytest.mark.parametrize("words", TOO_LARGE)
+def test_data_past_the_limit_of_a_kind(spec, words):
+    settings, roles, table = TOO_LARGE[words]
+    path = spec(f"analyses: {{a: {{kind: {settings}, data: {{file: d.csv, {roles}}}}}}}")
+    path.with_name("d.csv").write_text("\n".join(",".join(map(str, row)) for row in table()))
+    assert words in refusal(path)
