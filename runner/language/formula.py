@@ -20,7 +20,7 @@ MAX_TERMS = 1_000
 _MAX_FORMED = 2 * MAX_TERMS**2
 
 _TOKEN = re.compile(
-    rf"""\s*(?:(?P<call>{WORD})\s*\(|(?P<name>`[^`]+`|{WORD})|(?P<number>[0-9][\w.]*)"""
+    rf"""\s*(?:(?P<call>{WORD})\s*\(|(?P<name>`\s*+[^`]+`|{WORD})|(?P<number>[0-9][\w.]*)"""
     r"|(?P<symbol>\|\||\*\*|\S))"
 )
 # How tightly each operator binds, as in R. Higher is tighter.

@@ -20,6 +20,13 @@ def test_an_input_is_read_rightly_or_refused_with_a_mend(name, count, tmp_path):
     assert count / 10 < accepted < count
 
 
+@pytest.mark.parametrize(
+    ("name", "seed"), [("formula", 2206433), ("delimited", 1004125), ("delimited", 2013611)]
+)
+def test_a_seed_that_once_found_a_fault(name, seed, tmp_path):
+    TARGETS[name](random.Random(seed), tmp_path)
+
+
 # Each once took time that grew with the square of its length, or faster.
 LONG_FORMULAS = {
     "underscores": "I(a.b + a_b" + "_" * 300_000 + ")",
