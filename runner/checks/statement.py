@@ -1,7 +1,6 @@
 """The model in words and symbols, and the analysis with its defaults filled in."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,14 +8,13 @@ from runner.checks.context import CheckContext
 from runner.checks.finding import Check, code
 from runner.core.lists import joined
 from runner.core.protocols import OwnPriorKeys
+from runner.core.yaml_text import yaml_label, yaml_string
 from runner.spec import Node
 
 # More priors, or more values in a list, would bury the rest of the statement.
 _MAX_PRIORS, _MAX_VALUES = 24, 30
 # A longer mapping gets a line for each key, so that it prints without wrapping.
 _WIDTH = 80
-# Text that YAML reads as itself without quotes.
-_PLAIN = re.compile(r"(?:[\w.(]|[-+]\S)(?:[^:#,{}\[\]\x00-\x1f\x7f-\x9f\u2028\u2029]*[\w.)%])?")
 # Prose is shown elsewhere, and can be edited without changing any result.
 _PROSE = ("title", "text", "why")
 
@@ -81,9 +79,7 @@ def flow(value: Any) -> str:
     """Return a node, or plain values with nodes among them, as one line of YAML."""
     if isinstance(value, Node):
         if isinstance(value.value, str):
-            return (
-                json.dumps(value.text, ensure_ascii=False) if _needs_quotes(value) else value.text
-            )
+            return yaml_string(value.text)
         if not (value.is_list or value.is_mapping):
             return value.text
         value = value.value
@@ -93,14 +89,7 @@ def flow(value: Any) -> str:
         return f"[{', '.join(map(flow, value))}]"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{flow(key)}: {flow(each)}" for key, each in value.items()) + "}"
-    plain = isinstance(value, str) and _PLAIN.fullmatch(value)
-    return str(value) if plain else json.dumps(value, ensure_ascii=False)
-
-
-def _needs_quotes(text: Node) -> bool:
-    """Bare, it would be read as something else."""
-    like_other = re.fullmatch(r"(?i)true|false|null|[-+]?[\d.]+(e[-+]?\d+)?", text.text)
-    return bool(like_other) or not _PLAIN.fullmatch(text.text)
+    return yaml_label(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _block(mapping: Mapping[str, Any], indent: str) -> Iterator[str]:

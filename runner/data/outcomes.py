@@ -11,7 +11,8 @@ import numpy as np
 
 from runner.core.arrays import Array
 from runner.core.errors import SpecError, clip, listing
-from runner.data.spelling import ALIKE, TRUTHS, Spelling, composed, folded, texts_of, yaml_list
+from runner.core.yaml_text import yaml_label, yaml_list
+from runner.data.spelling import ALIKE, TRUTHS, Spelling, composed, folded, texts_of
 from runner.data.table import Categorical, TypedColumn
 from runner.spec.nodes import Node
 
@@ -100,7 +101,7 @@ class Outcomes:
             if not self.occurs and any(_is_near(one, each.text) for one in self.successes):
                 raise self.node.refusal(
                     f"The outcome `{clip(wanted)}` never occurs, but `{clip(each.text)}` does.",
-                    f"Did you mean `success: {yaml_list([each.text])[1:-1]}`? If there truly are "
+                    f"Did you mean `success: {yaml_label(each.text)}`? If there truly are "
                     f"no successes, write `failure: {self._all_failures()}`.",
                 )
             if not self.spelling.exact and any(_is_same(one, each.text) for one in self.successes):

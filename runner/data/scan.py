@@ -8,6 +8,7 @@ import numpy as np
 
 from runner.core.arrays import Array
 from runner.core.errors import SpecError, clip, located, refusal
+from runner.core.yaml_text import yaml_label
 from runner.data.cells import CellFault, Gaps
 from runner.data.computed import ColumnReader, header_names
 from runner.data.expressions import RowExpression, columns_in
@@ -17,7 +18,7 @@ from runner.data.formats.header import columns_called
 from runner.data.inline import check_fill, numbers_of
 from runner.data.layouts import Cell, TableRequest
 from runner.data.ledger import Ledger
-from runner.data.spelling import ALIKE, Spelling, twins, yaml_list
+from runner.data.spelling import ALIKE, Spelling, twins
 from runner.data.structure import extra_header_rows, footnotes, frequency_column
 from runner.data.table import DataTable, TypedColumn
 lazy from runner.data.formats.words import WHOLE_ID
@@ -357,6 +358,6 @@ class FileScan:
                 f"`{self.source.name}` looks like a frequency table: it has one row for each "
                 f"combination of its labels, beside the counts in `{clip(name)}`. Each row would "
                 "count as one case.",
-                f"Add `count: {yaml_list([name])[1:-1]}` beside `file`. If each row is one case, "
+                f"Add `count: {yaml_label(name)}` beside `file`. If each row is one case, "
                 "add `count: 1`.",
             )

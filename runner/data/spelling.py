@@ -1,12 +1,11 @@
 """When two pieces of text mean the same, and which mean that a cell is missing."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
-from runner.core.errors import clip
+from runner.core.yaml_text import yaml_list
 from runner.data.notation import plain_numbers
 from runner.spec.nodes import Node
 
@@ -81,13 +80,6 @@ class Spelling:
 def texts_of(node: Node | None) -> list[str]:
     """The text of each entry of an option that takes one value or a list."""
     return [each.text.strip() for each in node.each()] if node else []
-
-
-def yaml_list(texts: Iterable[str]) -> str:
-    """A list that a spec reads back as these texts."""
-    plain = re.compile(r"(?!(?i:null|true|false)$)[A-Za-z]\w*|-?(?:0|[1-9][0-9]{0,14})").fullmatch
-    shown = (text if plain(text) else json.dumps(text, ensure_ascii=False) for text in texts)
-    return f"[{', '.join(clip(text, 500) for text in shown)}]"
 
 
 def folded(text: str) -> str:

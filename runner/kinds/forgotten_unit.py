@@ -9,9 +9,9 @@ from scipy import special
 
 from runner.core.arrays import Array, Numbers, Values
 from runner.core.errors import SpecError, clip
+from runner.core.yaml_text import yaml_label
 from runner.data import Files, Layout
 from runner.data.layouts import TableRequest, first_table, layout_of, tables_of
-from runner.data.spelling import yaml_list
 from runner.data.tally import ROWS
 from runner.data.totals import once_for
 from runner.data.units import UnitTable, read_units, without
@@ -79,7 +79,7 @@ def judge(
             f"The rows are not independent: {rows:,} of them come from {units:,} values of "
             f"`{clip(name)}`, and rows with the same value are correlated. Allowing for this "
             f"clustering makes the interval {factor:.1f} times as wide.",
-            f"Add `unit: {yaml_list([name])[1:-1]}` to `data`. Only if the rows truly are "
+            f"Add `unit: {yaml_label(name)}` to `data`. Only if the rows truly are "
             "independent, add `unit: row` instead.",
         )
 

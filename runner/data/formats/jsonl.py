@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.core.errors import clip, listing, refusal
+from runner.core.yaml_text import yaml_label
 from runner.data.formats import engine
 from runner.data.formats.base import (
     MAX_UNUSED_COLUMNS,
@@ -139,8 +140,8 @@ class JsonDocument(JsonLines):
         raise refusal(
             f"`{self.name}` has no list of records "
             + (f"under `{clip(records)}`." if records else "at its top."),
-            f"Write `records: {longest_first[0]}` beside `file`. It has such lists under "
-            f"{listing(longest_first)}."
+            f"Write `records: {yaml_label(longest_first[0])}` beside `file`. It has such lists "
+            f"under {listing(longest_first)}."
             if lists
             else "Remove `records`, or check that this is the right file.",
         )

@@ -1,6 +1,5 @@
 """A regression's `prior` block: by class or by parameter, with a default for what it leaves out."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -10,6 +9,7 @@ import numpy as np
 from runner.core.arrays import Array
 from runner.core.errors import Problems, SpecError, clip, listing, located, refusal, suggest
 from runner.core.parameter import REAL, Element, Names, parameter_of
+from runner.core.yaml_text import yaml_block
 from runner.distributions import Distribution
 from runner.distributions.reading import bind
 from runner.kinds.context import Context
@@ -55,18 +55,14 @@ class RegressionPriors:
     def refusal_to_weigh(self, what: str, names: Sequence[str]) -> SpecError:
         """Return the refusal of a Bayes factor, `what`, that rests on these defaults."""
         keys = dict.fromkeys(self.from_response[name] for name in names)
-        lines = [f"  {_yaml_key(key)}: {each.written}" for key, each in self.block.items()]
+        block = yaml_block("prior", {key: each.written for key, each in self.block.items()})
         return refusal(
             f"{what} would depend on the default prior of {listing(keys, 4)}. That prior is "
             "deliberately wide and is scaled from the observed response, which suits estimation "
             "but not a Bayes factor.",
             "For a default Bayes factor, use `kind: anova`. Or state the priors, with the effect "
-            "sizes that you expected. These are the ones in use:\n" + "\n".join(["prior:", *lines]),
+            f"sizes that you expected. These are the ones in use:\n{block}",
         )
-
-
-def _yaml_key(key: str) -> str:
-    return json.dumps(key, ensure_ascii=False) if ": " in key or " #" in key else key
 
 
 def _key(name: str) -> str:

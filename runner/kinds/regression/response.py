@@ -8,9 +8,9 @@ import numpy as np
 
 from runner.core.arrays import Array
 from runner.core.errors import Problems, clip, listing, refusal, suggest
+from runner.core.yaml_text import yaml_label, yaml_list
 from runner.data import DATA_OPTIONS, Categorical, Cell
 from runner.data.notation import plain_numbers
-from runner.data.spelling import yaml_list
 from runner.kinds.regression.design import Design
 from runner.kinds.regression.far_rows import far_value_notes
 from runner.kinds.regression.frame import number_label
@@ -190,7 +190,8 @@ def _ordinal(name: str, y: Categorical, stated: Node | None) -> Response:
     if stated is None and numbers is None:
         raise refusal(
             f"The levels of `{shown}` are text, with no known order: {listing(levels, 8)}.",
-            f"Add `levels: {{{shown}: {yaml_list(levels)}}}`, and put them from lowest to highest.",
+            f"Add `levels: {{{yaml_label(name)}: {yaml_list(levels)}}}`, and put them from lowest "
+            "to highest.",
         )
     skips = numbers is not None and np.ptp(np.diff(numbers)) > 1e-9 * np.ptp(numbers)
     if len(stated.each()) > len(levels) if stated else skips:

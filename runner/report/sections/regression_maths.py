@@ -1,9 +1,8 @@
 """A regression in mathematical notation, and its default priors as lines of a spec."""
 
-import json
-import re
 from collections.abc import Iterator
 
+from runner.core.yaml_text import yaml_block
 from runner.report.blocks import Block, Fold, Heading, Listing, Paragraph, Prose
 from runner.report.inline import Inline, MathsSpan, RichText, code, listed, rich
 from runner.report.sections.regression_words import INTERCEPT, coefficients_of
@@ -105,15 +104,9 @@ def default_priors(analysis: AnalysisView) -> Iterator[Block]:
     priors = analysis.result.prior
     if not (analysis.result.regression and any(each.default for each in priors.values())):
         return
-    lines = [f"  {_yaml(name)}: {_yaml(each.written)}" for name, each in priors.items()]
     yield Fold(
         "The default priors",
         "Most defaults are scaled to the data. To keep or change them, paste this block into the "
         "spec.",
-        [Listing("\n".join(["prior:", *lines]))],
+        [Listing(yaml_block("prior", {name: each.written for name, each in priors.items()}))],
     )
-
-
-def _yaml(text: str) -> str:
-    plain = re.fullmatch(r"\w[\w ,.+()\[\]=-]*", text)
-    return text if plain else json.dumps(text, ensure_ascii=False)
