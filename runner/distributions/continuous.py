@@ -16,7 +16,7 @@ from runner.distributions.saddle import (
     log_normal,
     stirling_gap,
 )
-from runner.numerics.threads import threaded
+from runner.numerics.parallel import threaded
 
 # Up to this a + b, as in most priors, the plain formula of a beta's density loses no digit to
 # cancellation, and takes a fifth of the time.

@@ -10,7 +10,7 @@ from runner.core.arrays import Array, Numbers
 from runner.distributions.continuous import Normal
 from runner.distributions.family import Constraint, Continuous
 from runner.distributions.saddle import HALF_LOG_TAU, log_poisson, stirling_gap
-from runner.numerics.threads import threaded
+from runner.numerics.parallel import threaded
 
 
 class Positive(Continuous):
