@@ -25,7 +25,7 @@ from runner.data.table import Vocabulary
 from runner.distributions import Distribution
 from runner.kinds.context import Context
 from runner.kinds.priors import PriorSpec, read_prior
-from runner.kinds.regression.families import BinomialResponse
+from runner.kinds.regression.families.discrete import BinomialResponse
 from runner.kinds.regression.glmm import GLMM
 from runner.kinds.samples import describe_data
 from runner.posteriors.draws import Draws

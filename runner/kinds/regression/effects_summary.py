@@ -24,7 +24,7 @@ from runner.kinds.regression.effects_fit import (
     over_rows,
 )
 from runner.kinds.regression.effects_predictive import predictive_bins
-from runner.kinds.regression.families import ResponseFamily
+from runner.kinds.regression.families.base import ResponseFamily
 from runner.kinds.regression.frame import Frame
 from runner.kinds.regression.survival import survival_curves
 from runner.language import Name

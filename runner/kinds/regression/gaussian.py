@@ -19,7 +19,7 @@ from runner.kinds.regression.blocks import (
     product,
     transposed,
 )
-from runner.kinds.regression.families import NormalResponse
+from runner.kinds.regression.families.continuous import NormalResponse
 from runner.kinds.regression.glmm import GLMM, GroupEffects
 from runner.kinds.regression.unconstrained import Coordinates, PriorVector
 from runner.numerics.parallel import threaded_map

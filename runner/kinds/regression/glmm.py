@@ -10,7 +10,8 @@ import numpy as np
 from runner.core.arrays import Array, Numbers
 from runner.core.targets import CollapsedTarget, Target
 from runner.distributions import Distribution
-from runner.kinds.regression.families import NormalResponse, ResponseFamily
+from runner.kinds.regression.families.base import ResponseFamily
+from runner.kinds.regression.families.continuous import NormalResponse
 lazy from runner.kinds.regression.gaussian import gaussian_target
 lazy from runner.kinds.regression.hamiltonian_target import MixedTarget
 

@@ -23,7 +23,7 @@ from runner.kinds.regression.blocks import (
     product,
     transposed,
 )
-from runner.kinds.regression.families import ALL
+from runner.kinds.regression.families.base import ALL
 from runner.kinds.regression.glmm import GLMM
 from runner.kinds.regression.unconstrained import Constrained, Coordinates
 

@@ -7,7 +7,7 @@ import numpy as np
 from runner.core.arrays import Array, Numbers
 from runner.kinds.regression.blocks import identity, inverse_root, product, transposed
 from runner.kinds.regression.effects_fit import CACHED_CELLS, FittedRegression
-from runner.kinds.regression.families import NormalResponse
+from runner.kinds.regression.families.continuous import NormalResponse
 from runner.kinds.regression.glmm import GroupEffects
 from runner.kinds.regression.loo import RowLikelihoods
 

@@ -23,7 +23,8 @@ from runner.kinds.regression import sensitivity
 from runner.kinds.regression.averages import CALLS, Setting, setting_of
 from runner.kinds.regression.design import INTERCEPT, Design
 from runner.kinds.regression.effects_summary import described
-from runner.kinds.regression.families import FAMILIES, ResponseFamily
+from runner.kinds.regression.families import FAMILIES
+from runner.kinds.regression.families.base import ResponseFamily
 from runner.kinds.regression.frame import Frame, read_frame
 from runner.kinds.regression.glmm import GLMM, GroupEffects
 from runner.kinds.regression.parameters import parameters_of, varying
