@@ -1,100 +1,47 @@
 """From a spec's `parameters`, `derived`, `likelihood` and `data` to the parts of a model."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import islice
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from runner.core.arrays import Array, Values
-from runner.core.errors import (
-    Problem,
-    Problems,
-    SpecError,
-    clip,
-    located,
-    nearest,
-    refusal,
-    suggest,
-)
-from runner.core.parameter import Dimension, Element, parameter_of
+from runner.core.errors import SpecError, clip, nearest, refusal, suggest
+from runner.core.parameter import Dimension, parameter_of
 from runner.data import Categorical, Reading
 from runner.data.spelling import Spelling
 from runner.distributions import Known, read_distribution
 from runner.kinds.context import Context
 from runner.kinds.model import inputs
 from runner.kinds.model.forms import Censoring, Form, Point, read_form, substituted
-from runner.kinds.model.indices import Index, by_label, codes_key, codes_of, declared
+from runner.kinds.model.indices import Index, by_label, codes_key, codes_of
 from runner.kinds.model.inputs import STEP
 from runner.kinds.model.lines import Line
+from runner.kinds.model.namespace import RESERVED, Namespace, check_no_prior_in
 from runner.kinds.model.parts import Parts, Prior
 from runner.kinds.priors import read_prior
-from runner.language import (
-    Binary,
-    Call,
-    Expr,
-    Name,
-    Number,
-    check_calls,
-    children,
-    label_of,
-    names_in,
-    rewrite,
-    walk,
-)
-from runner.language.parser import MAX_HEIGHT, MAX_NESTING
-from runner.language.syntax import KEYWORDS
+from runner.language import Binary, Call, Expr, Name, Number, names_in, rewrite
 from runner.spec.nodes import MAX_COUNT, Node
 
 # Past this, the draws take gigabytes.
 MAX_PARAMETERS = 20_000
-# The sampler keeps the covariance of all the scalars, and works on each of them separately.
-_MAX_SCALARS = 500
-# Derived names inside one another can double an expression at each level.
-_MAX_NODES = 20_000
-_FEWER_NAMES = "Define fewer derived quantities in terms of one another."
-_RESERVED = (*KEYWORDS, "flat", "jeffreys")
 
 
 # A line of the likelihood: its node, the data name left of `~`, and the distribution.
 type Relation = tuple[Node, str, Form]
 
 
-class TooDeep(SpecError):
-    """A `derived` quantity is past a limit on its size, once the names in it are written out."""
-
-
-class Reader:
+class Reader(Namespace):
     """Reads the settings of one `model`, and reports all of their problems at once."""
 
     def __init__(self, settings: Node, context: Context) -> None:
-        self.settings, self.context, self.problems = settings, context, Problems()
-        self.data = settings.get("data")
-        split = {key: declared(key) for key in settings["parameters"].value}
-        self.parameters = [name for name, _ in split.values()]
-        # Each parameter's key in the spec, and the column of each that has an index.
-        self.keys = {name: key for key, (name, _) in split.items()}
-        self.indexed = {name: column for name, column in split.values() if column is not None}
-        # Where each `name[column]` or `name[label]` is first used, and the columns among those.
-        self.uses: dict[Element, Node] = {}
+        super().__init__(settings)
+        self.context = context
+        # The columns that index a parameter.
         self.columns: dict[str, Categorical] = {}
-        self.inline = inputs.inline_names(self.data)
-        self.definitions = dict(settings["derived"].items()) if "derived" in settings else {}
-        self.derived: dict[str, Expr] = {}
-        # Where each name that is neither a parameter nor derived is first used.
-        self.used: dict[str, Node] = {}
 
     def read(self) -> Parts:
         """The model's parts, with derived names written out."""
-        self._check_names()
-        self.problems.raise_any()
-        for name in self.definitions:
-            try:
-                self._expand(name, ())
-            except TooDeep as error:
-                # Every later name that builds on this one would fail too, and as slowly.
-                raise SpecError(*self.problems.found, *error.problems) from None
-            except SpecError as error:
-                self.problems.found += error.problems
+        self.define()
         relations: list[Relation] = []
         priors = {}
         for node in self.settings["likelihood"].each() if "likelihood" in self.settings else ():
@@ -155,100 +102,6 @@ class Reader:
             if name not in self.keys
         }
 
-    def _check_names(self) -> None:
-        settings, add = self.settings, self.problems.add
-        if len(self.parameters) > _MAX_SCALARS:
-            add(
-                f"{len(self.parameters):,} named parameters are past the limit of {_MAX_SCALARS}.",
-                "Declare those of one kind together, with an index: `effect[group]: normal(0, 1)`.",
-                settings["parameters"].key(self.keys[self.parameters[_MAX_SCALARS]]).position,
-            )
-        taken: dict[str, str] = {}
-        for section, names in (
-            ("parameters", self.parameters),
-            ("derived", self.definitions),
-            ("data", self.inline),
-        ):
-            for name in names:
-                key = self.keys[name] if section == "parameters" else name
-                position = settings[section].key(key).position
-                if section != "data" and (not name.isidentifier() or name in _RESERVED):
-                    mend = "Use letters, digits and `_`, starting with a letter."
-                    add(f"`{clip(name)}` can't be a name in a model.", mend, position)
-                elif name in taken:
-                    cause = f"`{name}` is in both `{taken[name]}` and `{section}`."
-                    if taken[name] == section:
-                        cause = f"`{name}` is declared twice."
-                    add(cause, "Give one of them another name.", position)
-                taken[name] = section
-        if self.data:
-            inputs.check_options(self.data, self.problems)
-            if "likelihood" not in settings:
-                add(
-                    "There are `data`, but no `likelihood` to tie them to the parameters.",
-                    "Add one such as `likelihood: y ~ normal(mu, sigma)`.",
-                    settings.key("data").position,
-                )
-
-    def _plain(self, node: Node, tree: Expr, within: tuple[str, ...] = ()) -> Expr:
-        """With derived names written out, and `column("a b")` as a name."""
-
-        def change(part: Expr) -> Expr | None:
-            if isinstance(part, Call) and part.function == "column":
-                if len(part.arguments) != 1 or part.keywords:
-                    mend = 'Name one column, as in `column("Body mass")`.'
-                    raise node.refusal(f"`{clip(part.source)}` has the wrong arguments.", mend)
-                part = Name(label_of(part.arguments[0]), source=part.source)
-            if isinstance(part, Call) and part.function == "posterior":
-                return part
-            if not isinstance(part, Name):
-                return None
-            if part.key in self.definitions:
-                return self._expand(part.key, within)
-            if part.key in self.indexed:
-                raise node.refusal(
-                    f"`{part.key}` has an index, which is missing here.",
-                    f"Write `{clip(self.keys[part.key])}` to use each row's own value.",
-                )
-            if isinstance(part.key, Element) and part.key.parameter in self.indexed:
-                self.uses.setdefault(part.key, node)
-            elif isinstance(part.key, Element) and (name := part.key.parameter) in self.keys:
-                raise node.refusal(
-                    f"`{name}` is declared without an index.",
-                    f"Write `{name}` here, or `{clip(part.key)}` under `parameters`.",
-                )
-            elif part.key not in (*self.parameters, *_RESERVED):
-                self.used.setdefault(part.key, node)
-            return part
-
-        plain = rewrite(tree, change)
-        if next(islice(walk(plain), _MAX_NODES, None), None):
-            cause = f"Written out, this is past the limit of {_MAX_NODES:,} terms."
-            raise TooDeep(Problem(cause, _FEWER_NAMES, node.position))
-        if _height(plain) > MAX_HEIGHT:
-            cause = f"Written out, this is past the limit of {MAX_HEIGHT} operations in a row."
-            raise TooDeep(Problem(cause, _FEWER_NAMES, node.position))
-        return plain
-
-    def _expand(self, name: str, within: tuple[str, ...]) -> Expr:
-        node = self.definitions[name]
-        if name in within:
-            circle = " -> ".join([*within[within.index(name) :], name])
-            raise node.refusal(
-                f"The definitions in `derived` are circular: {circle}.",
-                "Define one of them without the others.",
-            )
-        if name not in self.derived:
-            if len(within) > MAX_NESTING:
-                cause = f"`derived` is past the limit of {MAX_NESTING} levels of nesting."
-                raise TooDeep(Problem(cause, _FEWER_NAMES, node.position))
-            tree = self._plain(node, node.expression(), (*within, name))
-            with located(node.position):
-                check_calls(tree)
-            _check_no_prior_in(node, [tree])
-            self.derived[name] = tree
-        return self.derived[name]
-
     def _relation(self, node: Node) -> tuple[str, Form]:
         tree = node.expression(relation=True)
         if not (isinstance(tree, Binary) and tree.operator == "~"):
@@ -256,20 +109,20 @@ class Reader:
                 f"`{clip(node.text)}` is not a likelihood: it has no `~`.",
                 "Write a data name, `~` and a distribution: `y ~ normal(mu, sigma)`.",
             )
-        left = self._plain(node, tree.left)
+        left = self.written_out(node, tree.left)
         defined = isinstance(tree.left, Name) and tree.left.key in self.definitions
         if (
             defined
             or not isinstance(left, Name)
-            or parameter_of(left.key) in (*self.parameters, *_RESERVED)
+            or parameter_of(left.key) in (*self.parameters, *RESERVED)
         ):
             raise refusal(
                 f"`{clip(tree.left.source)}` is on the left of `~`, but is not a data name.",
                 "Put a name from `data` there. A parameter's prior goes under `parameters`; for "
                 "`log(y) ~ normal(...)` write `y ~ lognormal(...)`.",
             )
-        form = read_form(self._plain(node, tree.right), in_likelihood=True)
-        _check_no_prior_in(node, form.expressions())
+        form = read_form(self.written_out(node, tree.right), in_likelihood=True)
+        check_no_prior_in(node, form.expressions())
         flags = form.arguments if isinstance(form, Censoring) else ()
         if any(parameter_of(name) in self.parameters for flag in flags for name in names_in(flag)):
             mend = "Give `right` or `left` a data name, or a condition on the data."
@@ -284,10 +137,10 @@ class Reader:
                 "`log_sigma` the prior `flat` and derive `sigma: exp(log_sigma)`.",
             )
         before = dict(self.used)
-        tree = self._plain(node, node.expression())
+        tree = self.written_out(node, node.expression())
         if name not in self.indexed:
             self.used = before
-        names = [each for each in _names_outside_posterior(tree) if each not in _RESERVED]
+        names = [each for each in _names_outside_posterior(tree) if each not in RESERVED]
         if not names:
             stated = read_prior(node, "", name, (-np.inf, np.inf), self.context, "model")
             return Prior(stated.written, stated.value)
@@ -398,21 +251,6 @@ class Reader:
         if STEP in values and any(x.size == values[STEP].size for x in lists.values()):
             data[STEP] = values[STEP]
         return Line(node.text.strip(), node.position, observed, form, data)
-
-
-def _check_no_prior_in(node: Node, trees: Iterable[Expr]) -> None:
-    for name in (name for tree in trees for name in names_in(tree) if name in _RESERVED):
-        raise node.refusal(
-            f"`{name}` is a prior, where a number belongs.",
-            "Declare a parameter with this prior under `parameters`, and use its name here.",
-        )
-
-
-def _height(tree: Expr) -> int:
-    level, height = [tree], 0
-    while level := [child for node in level for child in children(node)]:
-        height += 1
-    return height
 
 
 def _names_outside_posterior(tree: Expr) -> list[str]:
