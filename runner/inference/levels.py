@@ -16,7 +16,7 @@ from runner.core.estimate import Estimate
 from runner.distributions import Distribution, Tabulated
 from runner.inference.warped import MeshMarginal
 from runner.numerics.integrals import rule, series_at
-from runner.numerics.panels import DEGREE, Cap, Panels
+from runner.numerics.panels import DEGREE, Cap, PanelFit, Panels, halve_panels
 from runner.numerics.transform import Transform
 
 # A cell is interpolated through this many nodes, half on each side.
@@ -110,12 +110,10 @@ class _Cells:
 
 
 def _panels(cells: _Cells, total: float, edges: Array) -> tuple[Array, Array, float]:
-    """Edges, series for the density's fourth root between them, and the error."""
+    """Return edges, series for the density's fourth root between them, and the error."""
     nodes, to_series, _ = rule(_DEGREE)
-    low, high = edges[:-1], edges[1:]
-    before = np.full(low.size, np.inf)
-    done, count = [], 0
-    while low.size:
+
+    def fit(low: Array, high: Array, before: Array, count: int) -> PanelFit:
         levels = (low + high)[:, None] / 2 + (high - low)[:, None] / 2 * nodes
         roots = (cells.densities(levels.ravel()).reshape(levels.shape) / total) ** 0.25
         series = roots @ to_series
@@ -126,16 +124,10 @@ def _panels(cells: _Cells, total: float, edges: Array) -> tuple[Array, Array, fl
         unseen &= roots.max(axis=1) ** 4 * (high - low) < 1e-9
         split = (errors > 3e-7) & ((errors > 2e-5) | (errors < before / 4)) | unseen & (count < 60)
         split &= count < min(_MAX_PANELS, 4e6 / cells.lows.size + 12)
-        done.append((low[~split], series[~split], errors[~split]))
-        count, middle = count + low.size, (low + high)[split] / 2
-        low, high = (
-            np.stack([low[split], middle], 1).ravel(),
-            np.stack([middle, high[split]], 1).ravel(),
-        )
-        before = np.repeat(errors[split], 2)
-    starts, series, errors = (np.concatenate(each) for each in zip(*done, strict=True))
-    order = np.argsort(starts)
-    return np.append(starts[order], edges[-1]), series[order], float(errors.sum())
+        return series, errors, errors, split
+
+    edges, series, errors = halve_panels(fit, edges)
+    return edges, series, float(errors.sum())
 
 
 @np.errstate(all="ignore")

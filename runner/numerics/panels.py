@@ -28,6 +28,8 @@ _MIN_DOUBLES = 1024
 _MAX_PANELS = 4000
 
 LogFunction = Callable[[Array], Array]
+# For each panel: its series, its error, its roughness, and whether it should be halved.
+type PanelFit = tuple[Array, Array, Array, Array]
 
 
 @dataclass(frozen=True)
@@ -154,11 +156,8 @@ def _refine(
 ) -> tuple[Array, Array, Array]:
     """Halve panels until each is resolved relative to its own mass, so that tails keep digits."""
     nodes = rule(DEGREE).nodes
-    low, high = edges[:-1], edges[1:]
-    before = np.full(low.size, np.inf)
-    done: list[tuple[Array, Array, Array]] = []
-    count = 0
-    while low.size:
+
+    def fit(low: Array, high: Array, before: Array, count: int) -> PanelFit:
         half = (high / 2 - low / 2)[:, None]
         x = low[:, None] + half * (nodes + 1)
         x[:, -1] = high
@@ -174,11 +173,28 @@ def _refine(
         noisy = (share < 1e-6) & (share > before / 3) | (share > before / 3) & (error < 1e-18)
         split = ((share > tolerance) & ~noisy | steep) & (size > math.exp(-DEPTH))
         split &= (half[:, 0] > _MIN_DOUBLES * spacing) & (count < _MAX_PANELS)
-        done.append((low[~split], series[~split], error[~split]))
+        return series, error, share, split
+
+    return halve_panels(fit, edges)
+
+
+def halve_panels(
+    fit: Callable[[Array, Array, Array, int], PanelFit], edges: Array
+) -> tuple[Array, Array, Array]:
+    """Halve panels for as long as `fit` asks. Return the edges, and each one's series and error.
+
+    `fit` is given the panels' lower and upper ends in order, the roughness of the panel that each
+    is half of, and the number of panels that have been fitted so far.
+    """
+    low, high = edges[:-1], edges[1:]
+    before, count = np.full(low.size, np.inf), 0
+    done: list[tuple[Array, Array, Array]] = []
+    while low.size:
+        series, errors, roughness, split = fit(low, high, before, count)
+        done.append((low[~split], series[~split], errors[~split]))
         count += low.size
-        middle = (low + half[:, 0])[split]
-        low, high = np.concatenate([low[split], middle]), np.concatenate([middle, high[split]])
-        before = np.tile(share[split], 2)
+        ends = np.stack([low, low + (high / 2 - low / 2), high], axis=1)[split]
+        low, high, before = ends[:, :2].ravel(), ends[:, 1:].ravel(), roughness[split].repeat(2)
     starts, series, errors = (np.concatenate(each) for each in zip(*done, strict=True))
     order = np.argsort(starts)
     return np.append(starts[order], edges[-1]), series[order], errors[order]
