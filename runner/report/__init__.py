@@ -16,6 +16,7 @@ from runner.report.findings import finding
 from runner.report.markup import cleaned
 from runner.report.numbers import format_number
 from runner.report.outline import analyses_of, outline, reproduction
+from runner.report.plots import Plot
 from runner.report.writers.markdown import escape_markdown
 from runner.report.writers.terminal import summary_lines
 from runner.results.document import Results
@@ -70,23 +71,24 @@ def render_files(
         return {}
     report = outline(results)
     paper = None
+    shown: dict[str, Plot] = {}
     if printed:
         # The pages need no option, and stay the same whichever other formats are written.
         flags = ["--format", ",".join(formats), *["--appendix"] * appendix]
         flags += ["--figures", ",".join(figure_formats)] * bool(figure_formats)
         closing = list(reproduction(results.typed.provenance, flags))
-        paper = printout(replace(report, closing=closing), appendix)
+        paper, shown = printout(replace(report, closing=closing), appendix)
     plots = {
         path: plot
         for figure in report.figures
         for path, plot in zip(figure.files, figure.plots, strict=True)
     }
-    shown = paper.files if paper else []
     # Markdown and LaTeX refer to their images, and the other formats hold them.
     written = [*product(plots, figure_formats), *product(plots, ["svg"] * ("md" in formats))]
     written += product(shown, ["pdf"] * ("tex" in formats))
     held = [*product(plots, ["svg"] * bool(pages)), *product(shown, printed.values())]
-    jobs = {f"{path}.{ending}": DrawingJob(plots[path], ending) for path, ending in written + held}
+    every = plots | shown
+    jobs = {f"{path}.{ending}": DrawingJob(every[path], ending) for path, ending in written + held}
     drawn = map(draw, list(jobs.values()))
     # Other cores may be drawing while the templates compile.
     environment = template_environment(templates)

@@ -94,6 +94,8 @@ class IntervalPlot(NamedTuple):
     reference: float | None = None
     # Columns of text to the right of the rows, each with its heading and a text for every row.
     columns: Sequence[tuple[str, Sequence[str]]] = ()
+    # In points, if it is not that of every other plot.
+    width: float | None = None
 
 
 class BarColumn(NamedTuple):

@@ -216,3 +216,13 @@ def test_a_page_links_to_an_index_only_if_there_is_one(results, ending):
     assert re.search(r'(href="|\]\()results\.json', alone)
     assert f"../index.{ending}" in listed
     assert "../index" not in alone
+
+
+def test_a_printed_forest_plot_has_each_study_on_one_line(tmp_path):
+    names = ["Christensen & Smith, 1995", "Wiebe & Christensen, 1997"]
+    data = {"by": names, "estimate": [-1.25, 0.5], "se": 0.5}
+    meta = {"kind": "meta", "prior": {"mu": "flat", "tau": "point(0)"}, "data": data}
+    files = render_files(runner.run({"analyses": {"a": meta}}), PRINTED)
+    assert "figures/a.forest.wide.pdf" in files
+    text = run("pdftotext", "-layout", "report.pdf", "-", cwd=saved(files, tmp_path))
+    assert re.search(rf"{names[0]} .* 50\.0%", text)

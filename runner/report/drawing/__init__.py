@@ -32,7 +32,8 @@ def draw(job: DrawingJob) -> bytes:
             case BarPlot():
                 draw_bars(canvas, job.plot)
 
-    return Canvas.image(paint, job.format)
+    width = job.plot.width if isinstance(job.plot, IntervalPlot) else None
+    return Canvas.image(paint, job.format, width)
 
 
 def prepare_drawing() -> None:

@@ -70,8 +70,8 @@ class _AnchoredText(Text):
 class Canvas:
     """A figure of fixed width. Whoever paints on it sets `height` to where the painting ends."""
 
-    def __init__(self, format: str) -> None:
-        self.height = 0.0
+    def __init__(self, format: str, width: float) -> None:
+        self.width, self.height = width, 0.0
         self._artists: list[Text | PathPatch] = []
         self._text = _AnchoredText if format == "svg" else Text
         if format == "svg":
@@ -81,21 +81,21 @@ class Canvas:
         self._font = FontProperties(family=[_FONT, *others], size=FONT_SIZE)
 
     @classmethod
-    def image(cls, paint: Callable[[Canvas], None], format: str) -> bytes:
+    def image(cls, paint: Callable[[Canvas], None], format: str, width: float | None) -> bytes:
         """Paint a new canvas and return its image, whose bytes no matplotlibrc can change."""
         with matplotlib.rc_context(), warnings.catch_warnings():
             now = dict(dict.items(matplotlib.rcParams))
             matplotlib.rcParams.update({k: v for k, v in _defaults().items() if now[k] != v})
             # An SVG keeps the text itself, for the browser's fonts to show.
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-            paint(canvas := cls(format))
+            paint(canvas := cls(format, width or WIDTH))
             return canvas._svg() if format == "svg" else canvas._saved(format)
 
     def _svg(self) -> bytes:
         """Draw without a `Figure`, whose imports take a seventh of a second."""
         image, upright = io.StringIO(), Affine2D().translate(0, -self.height).scale(1, -1)
-        renderer = RendererSVG(WIDTH, self.height, image, metadata=_METADATA["svg"])
-        Rectangle((0, 0), WIDTH, self.height, facecolor="white", linewidth=0).draw(renderer)
+        renderer = RendererSVG(self.width, self.height, image, metadata=_METADATA["svg"])
+        Rectangle((0, 0), self.width, self.height, facecolor="white", linewidth=0).draw(renderer)
         for artist in sorted(self._artists, key=lambda each: each.zorder):
             artist.set_transform(upright)
             artist.draw(renderer)
@@ -103,7 +103,7 @@ class Canvas:
         return image.getvalue().encode()
 
     def _saved(self, format: str) -> bytes:
-        figure, image = Figure((WIDTH / 72, self.height / 72)), io.BytesIO()
+        figure, image = Figure((self.width / 72, self.height / 72)), io.BytesIO()
         to_inches = Affine2D().translate(0, -self.height).scale(1 / 72, -1 / 72)
         for artist in self._artists:
             artist.set_transform(to_inches + figure.dpi_scale_trans)

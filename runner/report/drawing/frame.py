@@ -182,7 +182,7 @@ def draw_x_axis(canvas: Canvas, axis: AxisScale, y: float) -> None:
     for most in range(_MAX_X_TICKS, 0, -1):
         labels = [(float(axis(at)), text, text_width(text) / 2) for at, text in axis.ticks(most)]
         # A label at an end slides inward rather than off the canvas.
-        centres = [min(max(x, half + 1), WIDTH - half - 1) for x, _, half in labels]
+        centres = [min(max(x, half + 1), canvas.width - half - 1) for x, _, half in labels]
         spans = [(x - half, x + half) for x, (_, _, half) in zip(centres, labels, strict=True)]
         if all(after[0] - before[1] > _MIN_TICK_GAP for before, after in pairwise(spans)):
             break
@@ -196,5 +196,7 @@ def draw_x_axis(canvas: Canvas, axis: AxisScale, y: float) -> None:
     for line in wrapped(axis.spec.label, WIDTH - 2 * EDGE, 3):
         y += LINE_HEIGHT
         half = text_width(line) / 2
-        canvas.text(min((axis.start + axis.stop) / 2, WIDTH - EDGE - half), y, line, "center", INK)
+        canvas.text(
+            min((axis.start + axis.stop) / 2, canvas.width - EDGE - half), y, line, "center", INK
+        )
     canvas.height = y + 9

@@ -63,9 +63,10 @@ def draw_intervals(canvas: Canvas, plot: IntervalPlot) -> None:
     x = AxisScale(plot.x, values if rule is None else [*values, rule])
     top = draw_heading(canvas, plot.title, layers) + 2
     widths = [max(map(text_width, [head, *texts])) + _COLUMN_GAP for head, texts in plot.columns]
-    left = _left_of(names, min(_WIDEST_NAME, WIDTH - sum(widths) - _NARROWEST_AXIS))
+    widest = _WIDEST_NAME * canvas.width / WIDTH
+    left = _left_of(names, min(widest, canvas.width - sum(widths) - _NARROWEST_AXIS))
     x.start = max(left, AXIS_INSET)
-    x.stop = max(WIDTH - max(AXIS_INSET, sum(widths) + EDGE), 2 * AXIS_INSET)
+    x.stop = max(canvas.width - max(AXIS_INSET, sum(widths) + EDGE), 2 * AXIS_INSET)
     top += LINE_HEIGHT * bool(widths)
     lanes = max(layer.lane for layer in layers)
     step = _ROOMY_ROW if len(names) <= _FEW_ROWS else LINE_HEIGHT
@@ -73,7 +74,7 @@ def draw_intervals(canvas: Canvas, plot: IntervalPlot) -> None:
     middles, bottom = _draw_names(canvas, names, left, top, step + lanes * _LANE_STEP)
     canvas.lines([[(x.start, y), (x.stop, y)] for y in middles], FAINT, 0.7)
     for index, (head, texts) in enumerate(plot.columns):
-        right = WIDTH - EDGE - sum(widths[index + 1 :])
+        right = canvas.width - EDGE - sum(widths[index + 1 :])
         canvas.text(right, top - LINE_HEIGHT / 2, head, "right")
         for height, text in zip(middles, texts, strict=True):
             if text:

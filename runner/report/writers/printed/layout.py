@@ -23,6 +23,7 @@ from runner.report.blocks import (
 )
 from runner.report.inline import CodeSpan, Inline, code, spans_of, with_code
 from runner.report.markup import capital, cleaned, one_line
+from runner.report.plots import IntervalPlot, Plot
 from runner.report.prose import prose_tokens
 from runner.report.writers.printed.elements import (
     TEXT_WIDTH,
@@ -45,6 +46,8 @@ from runner.report.writers.printed.equations import parsed_maths
 
 # At these widths in points, a lone plot's lettering is 9 points, and that of two abreast is 7.
 _PLOT_WIDTH, _PAIRED_PLOT_WIDTH = 288.0, 228.0
+# A plot with columns of text is drawn this wide, to span the page with its names beside its rows.
+_WIDE_CANVAS = 560.0
 # A table's type size in points, unless it must be smaller to fit.
 _TABLE_SIZE = 9.0
 # A generous width for a character in ems, and how many times wider bold type and code are.
@@ -60,8 +63,8 @@ _WEB_ADDRESS = re.compile(r"(?i)(https?://|mailto:)[!-~]{1,2000}")
 _PLAIN = Run("")
 
 
-def printout(report: Report, appendix: bool) -> Printout:
-    """Lay out a report. What is folded is left out or, with `appendix`, goes at the end."""
+def printout(report: Report, appendix: bool) -> tuple[Printout, dict[str, Plot]]:
+    """Lay out a report, with its folds in an appendix or left out, and give its plots by path."""
     pages = _Pages()
     elements = [*_findings(report), *pages.elements(report.introduction)]
     folded: list[tuple[str, Fold]] = []
@@ -79,14 +82,14 @@ def printout(report: Report, appendix: bool) -> Printout:
         for title, fold in folded:
             elements.append(HeadingElement(_line(f"{title}: {fold.title}"), 2))
             elements += [TextElement(_line(fold.line)), *pages.elements(fold.blocks, True)]
-    return Printout(one_line(report.title), elements, pages.files)
+    return Printout(one_line(report.title), elements, list(pages.plots)), pages.plots
 
 
 class _Pages:
     """Turns blocks into elements, and gathers the images shown and the folds passed over."""
 
     def __init__(self) -> None:
-        self.files: list[str] = []
+        self.plots: dict[str, Plot] = {}
         self.folds: list[Fold] = []
 
     def section(self, section: ReportSection) -> Iterator[PageElement]:
@@ -131,10 +134,15 @@ class _Pages:
                 sides: list[Alignment] = ["right" if each else "left" for each in block.numeric]
                 yield _table(rows, ["left", *sides[1:]], _caption(block))
             case FigureBlock():
-                self.files += block.files
-                width = _PAIRED_PLOT_WIDTH if len(block.plots) > 1 else _PLOT_WIDTH
+                plots = dict(zip(block.files, block.plots, strict=True))
+                width = _PAIRED_PLOT_WIDTH if len(plots) > 1 else _PLOT_WIDTH
+                match block.plots:
+                    case [IntervalPlot(columns=[_, *_]) as plot]:
+                        wide = plot._replace(width=_WIDE_CANVAS)
+                        plots, width = {f"{block.files[0]}.wide": wide}, TEXT_WIDTH
+                self.plots |= plots
                 alts = [one_line(plot.alt) for plot in block.plots]
-                yield FigureElement(block.files, alts, width, _caption(block))
+                yield FigureElement(list(plots), alts, width, _caption(block))
 
 
 def _caption(block: TableBlock | FigureBlock) -> Caption:
