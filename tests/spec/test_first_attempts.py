@@ -102,3 +102,17 @@ def test_the_opposite_of_an_observation_is_written_with_not():
     chances = {"sick": 0.9, "well": 0.1}
     hypotheses = {name: {"likelihood": {"positive": p}} for name, p in chances.items()}
     assert "`not positive`" in refused("hypotheses", hypotheses=hypotheses, observed=["negative"])
+
+
+def test_findings_count_the_segments_and_name_the_other_predictors(saved):
+    rows = ["x,A,10,100,1", "x,B,40,100,2", "y,A,20,100,7", "y,B,21,100,9"]
+    data = saved("site,arm,k,n,score", *rows)
+    roles = {"by": "arm", "successes": "k", "trials": "n"}
+    study = {
+        "a": {"kind": "proportion", "control": "A", "for_each": "site", "data": data | roles},
+        "b": {"kind": "anova", "formula": "score ~ site + arm", "data": data},
+    }
+    segments, anova = (each.sentence for each in findings(runner.run({"analyses": study})))
+    assert "of 2 differences, 1 has a 95% interval above 0, and none below" in segments
+    assert "The highest is for x, where B is higher than A" in segments
+    assert anova.endswith("The table of effects also covers arm.")
