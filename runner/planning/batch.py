@@ -18,10 +18,10 @@ from runner.language import (
     pinned_value,
     tied_names,
 )
+from runner.language.linear import fixed_value
 from runner.planning.design import PlanDesign
 from runner.planning.estimands import Estimand, OutcomeBatch, never_level, updating_effort
 from runner.planning.intervals import bounds
-from runner.planning.monotonicity import fixed_value
 from runner.planning.posteriors import log_kernel, updated
 from runner.planning.rule import DecisionRule
 from runner.questions.evaluator import QuestionEvaluator

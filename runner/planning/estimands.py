@@ -23,10 +23,11 @@ from runner.language import (
     rewrite,
     walk,
 )
+from runner.language.linear import ONE, fixed_value, linear_terms
 from runner.planning.averages import ROUGH, PosteriorAverage
 from runner.planning.design import PlanDesign
 from runner.planning.intervals import bounds, equal_density_ends, quantile_within
-from runner.planning.monotonicity import DOWN, ONE, UP, fixed_value, linear_terms, with_shortfalls
+from runner.planning.monotonicity import DOWN, UP, with_shortfalls
 from runner.planning.posteriors import Posteriors, as_beta, chance_ahead, predicted_counts, updated
 from runner.planning.rule import DecisionRule
 from runner.questions.probing import parts_to_check

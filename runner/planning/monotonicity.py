@@ -22,16 +22,15 @@ from runner.language import (
     Number,
     Unary,
     children,
-    evaluate,
     is_condition,
     walk,
 )
+from runner.language.linear import fixed_value, linear_terms, summed
 from runner.questions.vocabulary import arguments_of, is_question, predicted
 
 # Each arm's direction is a set of these. Both together mean that it is not known.
 UP, DOWN = 1, 2
 EITHER = UP | DOWN
-ONE = Number(1.0)
 # Rising functions, with the ranges on which they are defined.
 _RISING = {
     **dict.fromkeys(("exp", "logistic", "phi"), (-math.inf, math.inf)),
@@ -97,46 +96,6 @@ class Monotonicity:
             ends = np.abs(self._ends) ** exponent
             return (self if exponent > 0 else -self).within(float(ends.min()), float(ends.max()))
         return -(-self).power(-1) if exponent == -1 and self.high <= 0 else self.unknown()
-
-
-def fixed_value(tree: Expr) -> float | None:
-    """Return the value of a tree that has nothing uncertain in it, or else None."""
-    for node in walk(tree):
-        if isinstance(node, Name) or (isinstance(node, Call) and node.function not in FUNCTIONS):
-            return None
-    return float(evaluate(tree, {}, decimals=True))
-
-
-def linear_terms(tree: Expr) -> dict[Expr, float]:
-    """Return the coefficient of each term of a tree as a sum. `ONE` is the constant's term."""
-    if (value := fixed_value(tree)) is not None:
-        return {ONE: value}
-    match tree:
-        case Unary("-" | "+" as sign, operand):
-            return _summed((-1 if sign == "-" else 1, linear_terms(operand)))
-        case Binary("+" | "-" as sign, left, right):
-            return _summed((1, linear_terms(left)), (-1 if sign == "-" else 1, linear_terms(right)))
-        case Binary("*", left, right):
-            for factor, rest in ((left, right), (right, left)):
-                if (value := fixed_value(factor)) is not None:
-                    return _summed((value, linear_terms(rest)))
-        case Binary("/", left, right):
-            if value := fixed_value(right):
-                return _summed((1 / value, linear_terms(left)))
-            # A relative lift, (b - a) / a, is b / a - 1.
-            if right in (terms := linear_terms(left)):
-                return {ONE if t == right else Binary("/", t, right): c for t, c in terms.items()}
-        case Call("log" | "log10" as log, (Binary("/", Name() as top, Name() as bottom),)):
-            return _summed((1, {Call(log, (top,)): 1.0}), (-1, {Call(log, (bottom,)): 1.0}))
-    return {tree: 1.0}
-
-
-def _summed(*scaled: tuple[float, Mapping[Expr, float]]) -> dict[Expr, float]:
-    total: dict[Expr, float] = {}
-    for factor, terms in scaled:
-        for term, coefficient in terms.items():
-            total[term] = total.get(term, 0.0) + factor * coefficient
-    return {term: coefficient for term, coefficient in total.items() if coefficient}
 
 
 @dataclass(frozen=True)
@@ -248,7 +207,7 @@ def with_shortfalls(terms: dict[Expr, float]) -> dict[Expr, float]:
                 if terms.get(own) == -coefficient:
                     gaps = tuple(Binary("-", each, own) for each in term.arguments)
                     rest = {t: c for t, c in terms.items() if t not in (term, own)}
-                    return _summed((1, rest), (coefficient, {Call(term.function, gaps): 1.0}))
+                    return summed((1, rest), (coefficient, {Call(term.function, gaps): 1.0}))
     return terms
 
 

@@ -20,8 +20,9 @@ from runner.language import (
     rewrite,
     walk,
 )
+from runner.language.linear import ONE, fixed_value
 from runner.planning.design import PlanDesign
-from runner.planning.monotonicity import ONE, MonotonicityRules, fixed_value
+from runner.planning.monotonicity import MonotonicityRules
 from runner.questions.evaluator import QuestionEvaluator
 from runner.questions.formulas import answer_asked
 from runner.questions.vocabulary import arguments_of, is_question

@@ -20,7 +20,8 @@ from runner.core.protocols import Fitted
 from runner.core.rounding import stated_error
 from runner.distributions.base import each_tail
 from runner.distributions.family import Continuous
-from runner.language import Binary, Compare, Expr, Name, Number, Unary, evaluate, names_in, walk
+from runner.language import Binary, Compare, Expr, Name, names_in
+from runner.language.linear import ONE, linear_terms, summed
 from runner.posteriors import IndependentGroups
 from runner.questions.answers import Answer
 from runner.questions.compiling import Question
@@ -37,9 +38,6 @@ _PAIRS_AT_ONCE = 1024
 _ROUNDING = 1e-15
 # A figure's densities take every so many nodes.
 _FIGURE_STRIDE = 3
-# A ratio of polynomials that agrees with a plane at these unrelated points is that plane.
-_PROBES = np.array([[0.31, 0.77, 0.53, 1.9, 0.13], [0.47, 0.23, 0.89, 0.61, 2.3]])
-_PLANE = np.column_stack([np.ones(5), *_PROBES])
 
 
 type Pair = tuple[str, str]
@@ -245,11 +243,12 @@ class Stack:
             return None
         if not self._are_independent(names):
             return None
-        positive = [self._batches[parameter_of(name)].low == 0 for name in names]
-        if (plane := _plane(event, names, positive)) is None:
+        positive = [name for name in names if self._batches[parameter_of(name)].low == 0]
+        terms = _cleared(linear_terms(Binary("-", event.left, event.right)), positive)
+        constant, first, *others = (terms.pop(each, 0.0) for each in (ONE, *map(Name, names)))
+        if terms or not first or not math.isfinite(constant + first + (second := sum(others))):
             return None
-        constant, first, second = plane.tolist()
-        return names, first > 0, -constant / first, -second / first
+        return names, (first > 0) == (">" in event.operator), -constant / first, -second / first
 
 
 def _central(level: float) -> tuple[float, ...]:
@@ -261,56 +260,36 @@ class _Contrast(NamedTuple):
 
     pair: Pair
     ratio: bool
-    shift: float = 0.0
-    scale: float = 1.0
+    shift: float
+    scale: float
 
 
 def _contrast(tree: Expr) -> _Contrast | None:
     """Recognise a difference, a ratio or a lift, in any units."""
-
-    def moved(inner: Expr, shift: float, scale: float) -> _Contrast | None:
-        if not ((found := _contrast(inner)) and scale):
-            return None
-        return found._replace(shift=shift + scale * found.shift, scale=scale * found.scale)
-
-    match tree:
-        case Binary("-" | "/" as operator, Name(first), Name(second)):
-            return _Contrast((first, second), operator == "/")
-        case Binary("/", Binary("-", Name(first), Name(second)), Name(base)) if base == second:
-            return _Contrast((first, second), True, -1.0)
-        case Binary("-", inner, Number(x)):
-            return moved(inner, -x, 1)
-        case Binary("-", Number(x), inner):
-            return moved(inner, x, -1)
-        case Binary("*", inner, Number(x)) | Binary("*", Number(x), inner):
-            return moved(inner, 0, x)
+    terms = linear_terms(tree)
+    if not math.isfinite(sum(terms.values())):
+        return None
+    shift = terms.pop(ONE, 0.0)
+    match list(terms.items()):
+        case [(Name(first), scale), (Name(second), other)] if other == -scale:
+            return _Contrast((first, second), False, shift, scale)
+        case [(Binary("/", Name(first), Name(second)), scale)]:
+            return _Contrast((first, second), True, shift, scale)
     return None
 
 
-def _plane(event: Compare, names: Sequence[str], positive: Sequence[bool]) -> Array | None:
-    """Return c, where the event is c[0] + c[1] * x + c[2] * y > 0 and c[1] is not 0.
-
-    A ratio, such as a lift, is cleared by multiplying through by a positive denominator.
-    """
-    sides = (event.left, event.right) if ">" in event.operator else (event.right, event.left)
-    margin = Binary("-", *sides)
-    for node in walk(margin):
-        is_arithmetic = isinstance(node, Binary | Unary) and node.operator in ("+", "-", "*", "/")
-        if not (is_arithmetic or isinstance(node, Name | Number)):
-            return None
-    values = evaluate(margin, dict(zip(names, _PROBES, strict=False)))
-    factors: list[Numbers] = [
-        x for x, is_positive in zip(_PROBES, positive, strict=False) if is_positive
-    ]
-    for factor in (1, *factors):
-        plane = np.linalg.lstsq(_PLANE, values * factor)[0]
-        if np.allclose(_PLANE @ plane, values * factor, 1e-13, 1e-13 * np.abs(plane).max()):
-            # Evaluating at the origin and the unit points keeps the digits that a fit would lose.
-            if np.ndim(factor) == 0:
-                corners = evaluate(margin, dict(zip(names, np.eye(3)[1:], strict=False)))
-                plane = np.array([corners[0], *(corners[1:] - corners[0])])
-            return plane if abs(plane[1]) > 1e-6 * np.abs(plane).max() else None
-    return None
+def _cleared(terms: dict[Expr, float], positive: Sequence[str]) -> dict[Expr, float]:
+    """Multiply a sum through by a positive denominator, if all but its constant have that one."""
+    for below in map(Name, positive):
+        parts: list[tuple[float, dict[Expr, float]]] = [(terms.get(ONE, 0.0), {below: 1.0})]
+        parts += [
+            (factor, linear_terms(term.left))
+            for term, factor in terms.items()
+            if isinstance(term, Binary) and (term.operator, term.right) == ("/", below)
+        ]
+        if len(parts) > len(terms.keys() - {ONE}):
+            return summed(*parts)
+    return terms
 
 
 class StackedSolver(Solver):

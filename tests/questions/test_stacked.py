@@ -72,3 +72,20 @@ def test_many_groups_are_each_compared_with_the_control():
         assert own["lower"]["value"] == pytest.approx(below(x, y, 0, 1), abs=1e-9)
         assert below(x, y, own["difference"]["eti"][0], 1) == pytest.approx(0.025, abs=1e-9)
         assert below(x, y, 0, own["ratio"]["median"]) == pytest.approx(0.5, abs=1e-9)
+
+
+@pytest.mark.parametrize("exposure", [1.0, 1e12, 3e16])
+def test_a_ratio_of_rates_does_not_depend_on_the_unit_of_exposure(exposure):
+    groups = {k: {"events": n, "exposure": exposure} for k, n in (("A", 30), ("B", 40))}
+    ask = {"ratio": "P(rate[B] / rate[A] > 1.1)", "lift": "P((rate[B] - rate[A]) / rate[A] < 0.1)"}
+    found = analyse("rate", data={"groups": groups}, prior="jeffreys", ask=ask)["answers"]
+    wanted = stats.betaprime(40.5, 30.5).sf(1.1)
+    assert found["ratio"]["value"] == pytest.approx(wanted, abs=1e-11)
+    assert found["lift"]["value"] == pytest.approx(1 - wanted, abs=1e-11)
+
+
+def test_a_square_with_a_small_coefficient_is_not_taken_for_a_line():
+    groups = {"A": {"mean": 1.09e5, "sd": 1e3, "n": 30}, "B": {"mean": 3e6, "sd": 1e4, "n": 30}}
+    ask = {"q": "P(mu[A] - 100000 > mu[B] * mu[B] / 1e9)"}
+    found = analyse("mean", data={"groups": groups}, ask=ask)["answers"]["q"]
+    assert found["value"] == pytest.approx(0.5, abs=1e-4)
