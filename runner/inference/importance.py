@@ -100,8 +100,13 @@ class WeightedSample(NamedTuple):
 
     def values(self, space: Space) -> Values:
         """Return the parameters' values at each draw."""
-        values = space.values(list(self.points.T), self.strata)
-        return {name: values[name] for name in space.free}
+        values = {name: np.empty(self.logs.size) for name in space.free}
+        for start in range(0, self.logs.size, BATCHES * _MAX_PER_BATCH):
+            part = slice(start, start + BATCHES * _MAX_PER_BATCH)
+            own = space.values(list(self.points[part].T), self.strata[part])
+            for name, x in values.items():
+                x[part] = own[name]
+        return values
 
 
 def check(model: Density, request: Request) -> None:
@@ -116,20 +121,25 @@ def fit(model: Density, request: Request, best: Refit) -> Fit:
     chosen = _best_space(model, rng)
     sample = _final_draws(chosen, request.draws, rng)
     logs, total = sample.logs, float(log_sum(sample.logs))
-    weights, batches = np.exp(logs - total), np.repeat(np.arange(BATCHES), logs.size // BATCHES)
-    spread = float(np.std(np.bincount(batches, weights) * BATCHES, ddof=1)) / math.sqrt(BATCHES)
+    details = {"draws": logs.size, "effective_draws": round(effective_size(logs))}
+    weights = np.exp(logs - total)
+    spread = float(np.std(weights.reshape(BATCHES, -1).sum(axis=1) * BATCHES, ddof=1)) / math.sqrt(
+        BATCHES
+    )
     surrogate_error = max(each.error for each in chosen.samplers)
     error = STANDARD_ERRORS * spread + float(weights.max()) + surrogate_error
     if not model.proper:
         probes = _PROBES if model.cost < COSTLY else _COSTLY_PROBES
         _check_proper(chosen, sample, rng.choice(logs.size, probes, p=weights))
     kept = weights > _NEGLIGIBLE_WEIGHT
-    values = WeightedSample(*(each[kept] for each in sample)).values(chosen.space)
-    posterior = PointsPosterior(WeightedPoints(values, logs[kept] - total, batches[kept]))
+    values = sample.values(chosen.space)
+    del sample, weights
+    values = {name: x[kept] for name, x in values.items()}
+    batches = np.arange(BATCHES, dtype=np.int8).repeat(logs.size // BATCHES)[kept]
+    posterior = PointsPosterior(WeightedPoints(values, logs[kept] - total, batches))
     slices = outline(chosen.space, chosen.modes)
     own = tuple(each for each in slices.conditionals if each.name in values)
     posterior.outline = replace(slices, conditionals=own)
-    details = {"draws": logs.size, "effective_draws": round(effective_size(logs))}
     evidence = Estimate(total - math.log(logs.size), error)
     return Fit("importance", posterior, evidence, details=details)
 
@@ -245,15 +255,16 @@ def _adapted(space: Space, rng: np.random.Generator) -> AdaptedSpace | None:
 def _draw(adapted: AdaptedSpace, per_batch: int, rng: np.random.Generator) -> WeightedSample:
     """Draw a stratified sample, with about `per_batch` divided by the samplers' shares."""
     counts = np.maximum(np.rint(adapted.shares * per_batch), _MIN_PER_STRATUM).astype(int)
-    points, logs = [], []
+    points = np.empty((BATCHES, counts.sum(), len(adapted.space.free)))
+    logs, strata, start = np.empty(points.shape[:2]), np.empty(points.shape[:2], np.int32), 0
     for sampler, count in zip(adapted.samplers, counts.tolist(), strict=True):
-        own = sampler.draw(count, rng)
-        points.append(own[0].reshape(BATCHES, count, -1))
-        logs.append(own[1].reshape(BATCHES, count) + math.log(counts.sum() / count))
-    strata = np.tile(np.repeat([each.stratum for each in adapted.samplers], counts), BATCHES)
-    return WeightedSample(
-        np.hstack(points).reshape(strata.size, -1), strata, np.hstack(logs).ravel()
-    )
+        # A great many draws are made a piece at a time, which keeps temporary arrays small.
+        for size in np.diff([*range(0, count, _MAX_PER_BATCH), count]).tolist():
+            own, part = sampler.draw(size, rng), slice(start, start + size)
+            points[:, part], strata[:, part] = own[0].reshape(BATCHES, size, -1), sampler.stratum
+            logs[:, part] = own[1].reshape(BATCHES, size) + math.log(counts.sum() / count)
+            start += size
+    return WeightedSample(points.reshape(logs.size, -1), strata.ravel(), logs.ravel())
 
 
 def _repaired(
