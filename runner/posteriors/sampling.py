@@ -16,7 +16,7 @@ from runner.numerics.sobol import sobol
 # Listing more combinations than this takes more memory and time than sampling them does.
 MAX_ENUMERATED = 4_000_000
 # Sobol points in each batch, as powers of 2. Past `_MANY_VARIABLES`, fewer keep the memory near
-# 100 MB. So few are also taken where every point needs a search for a quantile.
+# 100 MB.
 _LOG_PER_BATCH, _LOG_FEWER, _MANY_VARIABLES = 15, 13, 24
 # Normal scores between which quantiles are interpolated. The fine table, which serves answers, errs
 # by about a millionth of an sd. The coarse one serves figures, and is 20 times quicker to make.
@@ -52,9 +52,7 @@ def sampled(factorised: Factorised, rng: np.random.Generator) -> WeightedPoints:
     a lattice does.
     """
     count = len(factorised.conditionals)
-    dependent = any(conditional.parents for conditional in factorised.conditionals)
-    costly = factorised.draw or (factorised.precision and dependent)
-    per_batch = 1 << (_LOG_FEWER if costly or count > _MANY_VARIABLES else _LOG_PER_BATCH)
+    per_batch = 1 << (_LOG_FEWER if count > _MANY_VARIABLES else _LOG_PER_BATCH)
     # Batches are runs of one sequence, so the whole is spread more evenly than their errors say.
     cube = sobol(count, (BATCHES * per_batch).bit_length() - 1, rng)
     values: dict[str, Array] = {}
