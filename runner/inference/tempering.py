@@ -252,9 +252,9 @@ def fit(model: Density, request: Request, best: Refit) -> Fit:
     ]
     if at_fault:
         raise _unsettled(at_fault)
-    if not (
-        settled and abs(evidence.value - rough.value) < evidence.error + rough.error < math.inf
-    ):
+    # Particles that lag behind the rising power give too low an evidence, which the rounds put
+    # right. Only a higher one shows that mass was seen on the way and then lost.
+    if not (settled and rough.value - evidence.value < evidence.error + rough.error < math.inf):
         raise Unresolved(
             "the estimates of the marginal likelihood disagree, so a mode may have been missed"
         )

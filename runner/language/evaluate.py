@@ -38,6 +38,7 @@ FUNCTIONS = {
     "sin": Function(np.sin),
     "cos": Function(np.cos),
     "tanh": Function(np.tanh),
+    "atanh": Function(np.arctanh),
     "pi": Function(lambda: np.float64(math.pi), 0, 0),
     "sqrt": Function(np.sqrt),
     "abs": Function(np.abs),

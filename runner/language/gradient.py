@@ -39,6 +39,7 @@ _PULLBACKS: dict[str, Sequence[Pullback | None]] = {
     "sin": (lambda g, v, a: g * np.cos(a),),
     "cos": (lambda g, v, a: -g * np.sin(a),),
     "tanh": (lambda g, v, a: g * (1 - v * v),),
+    "atanh": (lambda g, v, a: g / (1 - a * a),),
     "logistic": (lambda g, v, a: g * v * (1 - v),),
     "logit": (lambda g, v, a: g / (a * (1 - a)),),
     "phi": (lambda g, v, a: g * np.exp(-a * a / 2) / math.sqrt(math.tau),),

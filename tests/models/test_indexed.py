@@ -33,7 +33,7 @@ def built(**settings):
     ("prior", "likelihood"),
     [
         ("normal(m, s)", "y ~ normal(sin(u[g]) * cos(x * m) - tanh(u[h]) / pi(), s)"),
-        ("lognormal(m, s)", "y ~ student_t(1 + s, expm1(-u[g]), log1p(u[h]))"),
+        ("lognormal(m, s)", "y ~ student_t(1 + s, expm1(-u[g]) + atanh(x / (4 + s)), log1p(u[h]))"),
         ("gamma(1 + s, exp(m))", "k ~ negative_binomial(u[g] * (1 + x^s), s)"),
         ("beta(mean=logistic(m), n=2 + s)", "k ~ binomial(4, max(u[g], phi(m)))"),
         ("student_t(4, m, s)", "k ~ binomial(4, logistic(u[g] - u[h] + u[a]))"),

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from runner.inference import tempering
 from tests.studies import analyse, refused
 
 
@@ -55,3 +56,18 @@ def test_a_spike_at_each_observation_is_found_by_default(others):
     )
     odds = 0.3 * stats.norm.pdf(y, 0, 3) / (0.7 * stats.norm.pdf(y))
     assert found["answers"]["last"]["value"] == pytest.approx(odds[2] / (1 + odds.sum()), abs=0.01)
+
+
+def test_an_evidence_that_was_underrated_on_the_way_is_no_ground_for_refusal(monkeypatch):
+    def shifted(by):
+        found = tempering._tempered
+        return lambda particles: (own := found(particles))._replace(value=own.value + by)
+
+    settings = {"parameters": {"a": "normal(0, 1)"}, "likelihood": "y ~ normal(a, 1)"}
+    settings |= {"data": {"y": 1}, "method": "tempering"}
+    low, high = shifted(-0.3), shifted(0.3)
+    monkeypatch.setattr(tempering, "_tempered", low)
+    evidence = stats.norm.logpdf(1, 0, 2**0.5)
+    assert analyse("model", **settings)["log_evidence"] == pytest.approx(evidence, abs=0.01)
+    monkeypatch.setattr(tempering, "_tempered", high)
+    assert "mode may have been missed" in refused("model", **settings)
