@@ -33,9 +33,12 @@ from runner.results.analysis import Description
 from runner.results.methods import MethodsText
 from runner.results.summaries import ItemRank
 from runner.spec import Analysis, Node
+lazy from runner.kinds.preference_target import StrengthsTarget
 
-# The design has a cell for each item in each pair that met, and these keep it within 400 MB.
-MAX_ITEMS, MAX_CELLS = 1_000, 50_000_000
+# The wins, the ranks and the posterior's curvature each have a cell for every two items.
+MAX_ITEMS = 1_000
+# Up to so many items, a dense design is as quick, and importance sampling may serve.
+_MAX_DENSE = 100
 _ROLES = ("first", "second", "winner")
 _VOTES = Layout(dict.fromkeys(_ROLES, Cell.LABEL), dict)
 _STRENGTH = Parameter("strength", label="strength")
@@ -125,15 +128,8 @@ def read_votes(data: Node, files: Files) -> Votes:
             "left out."
         )
         np.fill_diagonal(wins, 0)
-    pairs = np.count_nonzero(wins + wins.T) // 2
-    if not pairs:
+    if not wins.any():
         raise data.refusal("No vote is between two different items.", "Check `first` and `second`.")
-    if pairs * len(items) > MAX_CELLS:
-        raise data.refusal(
-            f"There are {len(items):,} items and {pairs:,} distinct pairs of them. Items times "
-            f"pairs is past the limit of {MAX_CELLS:,}.",
-            "Keep fewer items with `where`.",
-        )
     notes += _unlinked(items, wins)
     return Votes(items, wins, ledger.reading(files.fingerprints(data)), notes)
 
@@ -183,8 +179,11 @@ class Preference(Model):
     def target(self) -> Target:
         wins = self.votes.wins
         first, second = np.nonzero(np.triu(wins + wins.T))
-        items = np.eye(len(wins))
         family = BinomialResponse(wins[first, second], trials=(wins + wins.T)[first, second])
+        if len(wins) > _MAX_DENSE:
+            pairs = np.array([first, second])
+            return StrengthsTarget.of(family, pairs, len(wins), self.stated.value)
+        items = np.eye(len(wins))
         return GLMM(family, items[first] - items[second], [self.stated.value] * len(wins)).target()
 
     def collapsed(self) -> None:

@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
-from scipy import special
+from scipy import special, stats
 
 import runner
+from runner.distributions.continuous import Normal, Uniform
+from runner.kinds.preference_target import StrengthsTarget
+from runner.kinds.regression.families import BinomialResponse
 from runner.report import findings
 from tests.studies import analyse, refused
 
@@ -46,6 +49,47 @@ def test_strengths_and_ranks_match_a_grid():
         assert rank["eti"] == pytest.approx(ends.tolist(), abs=rank["error"])
     assert found["checks"]["sensitivity"]["tables"]
     assert found["groups"]["totals"]["a"] == {"wins": 11.5, "votes": 15}
+
+
+def test_many_items_match_the_integral_of_each_separate_pair():
+    # Items that meet only in separate pairs have a posterior with one integral for each pair.
+    records = [(1 + pair % 5, pair % 3) for pair in range(70)]
+    votes = {}
+    for pair, (won, lost) in enumerate(records):
+        votes |= {(f"a{pair}", f"b{pair}", f"{x}{pair}"): n for x, n in (("a", won), ("b", lost))}
+    ask = {f"lead{k}": f"mean(strength[a{k}] - strength[b{k}])" for k in (0, 4, 68)}
+    found = analyse("preference", data=data(votes), ask=ask)
+    lead, step = np.linspace(-25, 25, 2001, retstep=True)
+    joint = [
+        stats.norm.pdf(lead, 0, 8**0.5) * stats.binom.pmf(won, won + lost, special.expit(lead))
+        for won, lost in records
+    ]
+    assert found["log_evidence"] == pytest.approx(
+        np.log(np.sum(joint, axis=1) * step).sum(), abs=found["log_evidence_error"]
+    )
+    for name, answer in found["answers"].items():
+        want = np.average(lead, weights=joint[int(name.removeprefix("lead"))])
+        assert answer["error"] < 0.1
+        assert answer["value"] == pytest.approx(want, abs=answer["error"])
+
+
+@pytest.mark.parametrize(
+    ("prior", "reference"),
+    [(Normal(1, 2), stats.norm(1, 2)), (Uniform(-3, 4), stats.uniform(-3, 7))],
+)
+def test_the_sparse_target_has_the_density_of_the_model_and_its_gradient(prior, reference):
+    rng, size = np.random.default_rng(0), 150
+    pairs, wins = np.array(np.triu_indices(size, 1))[:, ::20], rng.integers(0, 6, 559)
+    family = BinomialResponse(wins, trials=np.full(wins.size, 5.0))
+    target = StrengthsTarget.of(family, pairs, size, prior)
+    z, steps = rng.standard_normal((size, 1)), 1e-5 * np.eye(size)
+    (strengths,) = target.values(z)["b"]
+    jacobian = (target.values(z + steps)["b"] - target.values(z - steps)["b"]) / 2e-5
+    chances = special.expit(strengths[pairs[0]] - strengths[pairs[1]])
+    want = stats.binom.logpmf(wins, 5, chances).sum() + reference.logpdf(strengths).sum()
+    assert target.log_density(z) == pytest.approx(want + np.linalg.slogdet(jacobian)[1], abs=1e-6)
+    slopes = (target.log_density(z + steps) - target.log_density(z - steps)) / 2e-5
+    assert target.gradient(z)[:, 0] == pytest.approx(slopes, abs=1e-6)
 
 
 def test_a_file_gives_a_leaderboard_with_notes(tmp_path, monkeypatch):

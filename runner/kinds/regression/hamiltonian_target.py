@@ -37,7 +37,7 @@ _AVERAGED, _MAX_AVERAGED_CELLS = (16, 64), 1 << 22
 _STEP = 1e-4
 # Single precision is used where the noise that it adds to the log density has a smaller sd than
 # this. That biases the evidence by under 0.0005.
-_PRECISION = 0.03
+MAX_ROUNDING_SD = 0.03
 # Conjugate gradients settle the few slow directions of crossed factors in about this many steps.
 _CG_STEPS = 25
 # An sd of eta this large, on a log or logit scale, means that the data set no bound on it.
@@ -248,7 +248,7 @@ class MixedTarget:
         if self.model.family.single_precision and positions.shape[1] > 1:
             rounded = self.rows if self.rows is not self.exact else _Rows(self.model, np.float32)
             lost = self.exact.log_kernel(at, u) - rounded.log_kernel(at, u)
-            if lost.std() < _PRECISION:
+            if lost.std() < MAX_ROUNDING_SD:
                 target = replace(target, rows=rounded, rounding=float(lost.mean()))
         at, _, u = self._place(positions)
         pairs = zip(target._factors(at), self._spans, strict=True)
