@@ -1,6 +1,6 @@
 """The way to answer each common question for many outcomes at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cache
 
@@ -19,6 +19,7 @@ from runner.language import (
     tied_names,
 )
 from runner.language.linear import fixed_value
+from runner.planning import hdi
 from runner.planning.design import PlanDesign
 from runner.planning.estimands import Estimand, OutcomeBatch, never_level, updating_effort
 from runner.planning.intervals import bounds
@@ -27,6 +28,10 @@ from runner.planning.rule import DecisionRule
 from runner.questions.evaluator import QuestionEvaluator
 from runner.questions.negation import negation
 from runner.questions.vocabulary import arguments_of
+
+# A rule on an interval's width asks for one end in several batches, and then for the other. So many
+# batches of intervals are kept, each under a megabyte.
+_KEPT_REGIONS = 64
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,7 @@ class BatchMethods:
     ) -> None:
         self.design, self.rule, self.before_data = design, rule, before_data
         self.of = cache(self._of)
+        self._regions: dict[Hashable, Array] = {}
 
     def estimand(self, tree: Expr) -> Estimand | None:
         """Return a question's argument as an estimand, or None if no batch method can take it."""
@@ -81,15 +87,26 @@ class BatchMethods:
         region = self.rule.monotonicity.regions[name]
         tree, *rest = arguments_of(region)
         own, level = self.estimand(tree), fixed_value(rest[0]) if rest else self.rule.level
-        if own is None or level is None or not (own.is_sum_of_betas and own.monotonicity.monotone):
+        if own is None or level is None or region.function != "hdi":
             return None
-        if region.function != "hdi" or not own.monotonicity.arms:
+        if not (own.monotonicity.monotone and own.monotonicity.arms):
+            return None
+        if own.is_sum_of_betas:
+            find, effort = hdi.of_sum_of_betas, 10 if own.is_beta else 15 * own.effort
+        elif len(own.priors) == 1 and own.continuous and never_level(tree):
+            find, effort = hdi.of_one_arm, 200 * len(own.priors[0].parts()) + own.effort
+        else:
             return None
 
         def answer(outcomes: OutcomeBatch, accuracy: float) -> Array:
-            return np.asarray(own.shortest(outcomes, level, accuracy)[int(end == "high")])
+            key = name, accuracy, outcomes.sizes.tobytes(), outcomes.successes.tobytes()
+            if key not in self._regions:
+                self._regions[key] = find(own, outcomes, level, accuracy)
+                if len(self._regions) > _KEPT_REGIONS:
+                    del self._regions[next(iter(self._regions))]
+            return np.asarray(self._regions[key][int(end == "high")])
 
-        return BatchMethod(answer, 10 if own.is_beta else 15 * own.effort)
+        return BatchMethod(answer, effort)
 
     def _ratio(self, function: str, *events: Expr) -> BatchMethod | None:
         first, second = (self._log_support(event, function != "odds") for event in events)

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from runner.core.arrays import Array
+from runner.core.arrays import Array, Values
 from runner.distributions import Distribution
 from runner.language import (
     Binary,
@@ -17,6 +17,7 @@ from runner.language import (
     Compare,
     Expr,
     Name,
+    Number,
     evaluate,
     is_condition,
     names_in,
@@ -26,10 +27,11 @@ from runner.language import (
 from runner.language.linear import ONE, fixed_value, linear_terms
 from runner.planning.averages import ROUGH, PosteriorAverage
 from runner.planning.design import PlanDesign
-from runner.planning.intervals import bounds, equal_density_ends, quantile_within
+from runner.planning.intervals import bounds, quantile_within
 from runner.planning.monotonicity import DOWN, UP, with_shortfalls
 from runner.planning.posteriors import Posteriors, as_beta, chance_ahead, predicted_counts, updated
 from runner.planning.rule import DecisionRule
+from runner.planning.steps import as_steps
 from runner.questions.probing import parts_to_check
 from runner.questions.vocabulary import is_question
 
@@ -76,6 +78,12 @@ class Estimand:
         self.predicts = any(trials is not None for _, trials in self.variables.values())
         self.continuous = not (self.predicts or any(prior.has_atoms for prior in self.priors))
         self.conjugate = all(map(_conjugate, self.priors))
+        # A monotone condition, or one in a single variable, has a quick way already.
+        banded = self.continuous and len(self.priors) == 2 and not self.monotonicity.monotone
+        steps = as_steps(tree) if banded else None
+        self._steps = None
+        if steps and never_level(steps.quantity) and rule.monotonicity.of(steps.quantity).monotone:
+            self._steps = steps._replace(quantity=rewrite(steps.quantity, named))
 
     @property
     def served(self) -> bool:
@@ -183,25 +191,44 @@ class Estimand:
             behind = near & ((lead > 0) != (self.monotonicity.ways[1] == UP))
             found[0, behind], found[1, near] = 1 - found[0, behind], found[1, near] + 1e-15
             left &= ~near
-        average = PosteriorAverage(self.tree, self.monotonicity.monotone, {}, accuracy)
-        turned = self._last_is_narrower(outcomes)
-        for chosen, step in ((left & ~turned, 1), (left & turned, -1)):
-            if chosen.any():
-                arms = list(self.posteriors(outcomes[chosen]).items())
-                found[:, chosen] = average.over(dict(arms[::step]))
+        if self._steps and accuracy >= ROUGH:
+            found = np.outer([self._steps.last, 0], np.ones(len(outcomes)))
+            for limit, fall in self._steps.falls.items():
+                event = Compare("<=", self._steps.quantity, Number(limit))
+                found += [[fall], [1]] * self._chance_of(event, True, {}, outcomes, accuracy)
+        else:
+            monotone = self.monotonicity.monotone
+            found[:, left] = self._chance_of(self.tree, monotone, {}, outcomes[left], accuracy)
         return bounds(found, 0, 1)
 
-    def _last_is_narrower(self, outcomes: OutcomeBatch) -> Array:
+    def below(self, outcomes: OutcomeBatch, limits: Array, accuracy: float) -> Array:
+        """Return the quantity's CDF at each outcome's limit and its error, shaped (2, outcome)."""
+        event, given = Compare("<=", self.tree, _LIMIT), {_LIMIT.key: limits}
+        return self._chance_of(event, self.monotonicity.monotone, given, outcomes, accuracy)
+
+    def _chance_of(
+        self, event: Expr, monotone: bool, given: Values, outcomes: OutcomeBatch, accuracy: float
+    ) -> Array:
+        found, turned = np.empty((2, len(outcomes))), self._last_is_narrower(event, outcomes)
+        for chosen, step in ((~turned, 1), (turned, -1)):
+            if chosen.any():
+                arms = list(self.posteriors(outcomes[chosen]).items())
+                own = {name: each[chosen] for name, each in given.items()}
+                average = PosteriorAverage(event, monotone, own, accuracy)
+                found[:, chosen] = average.over(dict(arms[::step]))
+        return found
+
+    def _last_is_narrower(self, event: Expr, outcomes: OutcomeBatch) -> Array:
         """Guess where the last arm moves a comparison less. Only the work depends on this."""
-        if not (isinstance(self.tree, Compare) and len(self.priors) == 2 and self.continuous):
+        if not (isinstance(event, Compare) and len(self.priors) == 2 and self.continuous):
             return np.zeros(len(outcomes), dtype=bool)
-        centres, moved = {}, {}
+        centres, moved = {_LIMIT.key: np.zeros(())}, {}
         for name, (mean, sd) in self._prior_moments.items():
             weight = mean * (1 - mean) / sd**2
             trials = outcomes.sizes + weight
             p = (outcomes.successes[self.variables[name][0]] + weight * mean) / trials
             centres[name], moved[name] = p, p + 0.1 * np.sqrt(p * (1 - p) / trials)
-        gap = Binary("-", self.tree.left, self.tree.right)
+        gap = Binary("-", event.left, event.right)
         first, last = (
             np.abs(evaluate(gap, centres | {name: moved[name]}) - evaluate(gap, centres))
             for name in self._order
@@ -209,19 +236,19 @@ class Estimand:
         return np.asarray(last < 0.9 * first)
 
     @cached_property
-    def _terms(self) -> dict[Expr, float]:
+    def terms(self) -> dict[Expr, float]:
         return with_shortfalls(linear_terms(self.tree))
 
     @property
     def is_sum_of_betas(self) -> bool:
         """Whether it is linear in proportions with beta priors, so that its moments are exact."""
-        plain = all(term == ONE or isinstance(term, Name) for term in self._terms)
+        plain = all(term == ONE or isinstance(term, Name) for term in self.terms)
         return plain and not self.predicts and all(map(as_beta, self.priors))
 
     def mean(self, arms: dict[str, Posteriors], accuracy: float) -> Array:
         """Return the posterior mean and its error, shaped (2, outcome)."""
         found = np.zeros((2, next(iter(arms.values())).count))
-        for term, coefficient in self._terms.items():
+        for term, coefficient in self.terms.items():
             if term == ONE:
                 found[0] += coefficient
             elif isinstance(term, Name) and (beta := arms[term.key].beta):
@@ -229,7 +256,7 @@ class Estimand:
             else:
                 # A term of a monotone sum need not be monotone itself.
                 own = PosteriorAverage(
-                    term, self.monotonicity.monotone and len(self._terms) == 1, {}, accuracy
+                    term, self.monotonicity.monotone and len(self.terms) == 1, {}, accuracy
                 )
                 used = {name: each for name, each in arms.items() if name in names_in(term)}
                 found += [[coefficient], [abs(coefficient)]] * own.over(used)
@@ -241,7 +268,7 @@ class Estimand:
             variance = np.zeros(next(iter(arms.values())).count)
             for name, each in arms.items():
                 assert each.beta is not None
-                variance += (self._terms.get(Name(name), 0) * each.beta.mean_and_sd()[1]) ** 2
+                variance += (self.terms.get(Name(name), 0) * each.beta.mean_and_sd()[1]) ** 2
             return np.sqrt(np.array([variance] * 3))
         centre, error = self.mean(arms, accuracy)
         gap = Binary("-", self.tree, _CENTRE)
@@ -277,36 +304,6 @@ class Estimand:
         ]
         reach = evaluate(self.tree, dict(zip(arms, spans, strict=True))).reshape(len(outcomes), -1)
         return quantile_within(below, share, reach.min(axis=1), reach.max(axis=1), accuracy)
-
-    def shortest(self, outcomes: OutcomeBatch, level: float, accuracy: float) -> Array:
-        """Return the highest-density interval of a sum of betas, shaped (2 ends, 3, outcome)."""
-        arms = self.posteriors(outcomes)
-        betas = [each.beta for each in arms.values() if each.beta]
-        if self.is_beta:
-            ends = np.array(betas[0].shortest(level, betas[0].eti(level)))
-            return np.stack([ends] * 3, axis=1)
-        # A smooth log-concave density, blurred by a narrower one with one peak, has one peak.
-        shapes = np.array([beta.arguments for beta in betas])
-        widths = [
-            abs(self._terms.get(Name(name), 0)) * beta.mean_and_sd()[1]
-            for name, beta in zip(arms, betas, strict=True)
-        ]
-        regular = np.choose(np.argmax(widths, axis=0), shapes.min(axis=1)) >= 2
-        regular &= shapes.max(axis=1).min(axis=0) > 1
-        if not regular.any():
-            return np.full((2, 3, len(outcomes)), np.nan)
-        if not regular.all():
-            found = np.full((2, 3, len(outcomes)), np.nan)
-            found[..., regular] = self.shortest(outcomes[regular], level, accuracy)
-            return found
-        event = Compare("<=", self.tree, _LIMIT)
-
-        def below(x: Array) -> Array:
-            return PosteriorAverage(event, True, {_LIMIT.key: x}, accuracy).over(arms)
-
-        return equal_density_ends(
-            below, self.mean(arms, accuracy)[0], self.sd(arms, accuracy)[0], level
-        )
 
 
 def _turns_when_swapped(tree: Expr) -> bool:

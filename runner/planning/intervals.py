@@ -37,21 +37,32 @@ def quantile_within(
 
 
 def equal_density_ends(
-    below: Callable[[Array], Array], mean: Array, sd: Array, level: float
+    below: Callable[[Array, Array], Array], moments: Array, level: float, spacing: float
 ) -> Array:
-    """Find highest-density intervals by Newton's method, on differences of the CDF."""
-    ends, step = mean + sd * special.ndtri((1 + level) / 2) * np.array([[-1], [1]]), 0.05 * sd
+    """Find highest-density intervals by Newton's method, on differences of the CDF.
+
+    `below(x, which)` gives rows of the CDF and its error, which are taken `spacing` sds apart.
+    `moments` has rows of the mean, sd and skewness. The search starts from the interval of their
+    Edgeworth expansion, so that one step is often enough.
+    """
+    # The differences bias an end by less than this many sds.
+    bias, (mean, sd, skew) = 0.8 * spacing**2, moments
+    z = special.ndtri((1 + level) / 2)
+    ends = mean + sd * (z * np.array([[-1], [1]]) + skew * (z * z - 3) / 6)
+    slack, left = np.empty(sd.size), np.arange(sd.size)
     for _ in range(5):
-        found = np.array([[below(end + side * step) for end in ends] for side in (-1, 0, 1)])
-        before, at, after = found[:, :, 0]
+        step = spacing * sd[left]
+        x = ends[:, left] + step * np.array([-1, 0, 1])[:, None, None]
+        found = below(x.ravel(), np.tile(left, 6)).reshape(2, *x.shape)
+        before, at, after = found[0]
         density = (after - before) / (2 * step)
         slope = np.log((after - at) / (at - before)) / step
         excess, tilt = at[1] - at[0] - level, np.log(density[1] / density[0])
         move = newton_step(excess, tilt, density, slope)
-        ends = ends + np.clip(move, -sd / 2, sd / 2)
-        if not (np.abs(move) > step / 5).any():
+        ends[:, left] += np.clip(move, -sd[left] / 2, sd[left] / 2)
+        noise = (found[1].max(axis=0) / (step * density)).sum(axis=0)
+        slack[left] = np.abs(move).max(axis=0) / 2 + sd[left] * (bias + 2 * noise)
+        if not (left := left[(np.abs(move) > 5 * bias * sd[left]).any(axis=0)]).size:
             break
-    noise = (found[:, :, 1].max(axis=0) / (step * density)).sum(axis=0)
-    slack = np.abs(move).max(axis=0) / 2 + sd * (2e-3 + 2 * noise)
-    ends = np.where(slack < step * 4, ends, np.nan)
+    ends = np.where(slack < sd / 5, ends, np.nan)
     return np.stack([ends, ends - slack, ends + slack], axis=1)

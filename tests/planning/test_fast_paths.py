@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy import integrate, optimize, special, stats
 
 from runner.analysis import Session
 from runner.planning.averages import CRUDE, FINE, ROUGH
@@ -22,12 +23,14 @@ NORMAL = "truncate(normal(0.3, 0.1), low=0, high=1)"
 SPIKE = "truncate(cauchy(0.3, 0.002), low=0, high=1)"
 SIZES = np.array([3, 20, 20, 300, 20_000.0])
 SUCCESSES = np.array([[0, 5, 12, 80, 6000.0], [0, 9, 20, 100, 6100]])
+ONE_ARM_REGIONS = {"h": "hdi(p)", "hl": "hdi(logit(p))", "hf": "hdi(-sqrt(p), 0.8)"}
+TWO_PEAKS = "0.6 * beta(30, 70) + 0.3 * beta(70, 30) + 0.1 * beta(1, 1)"
 
 
 def evaluator_of(rule, prior="beta(1, 1)"):
     two = "[A]" in rule or "B" in rule
     settings = {"kind": "plan", "decide": rule, "prior": prior, "trials": 5, "truths": {"t": 0.3}}
-    settings["ask"] = {"h": "hdi(p)"} if not two else {"hB": "hdi(p[B] - p[A])"}
+    settings["ask"] = ONE_ARM_REGIONS if not two else {"hB": "hdi(p[B] - p[A])"}
     settings |= {"groups": ["A", "B"]} if two else {}
     session = Session(read_study({"analyses": {"only": settings}}))
     analysis = session.analysis("only")
@@ -62,6 +65,11 @@ TWO_ARMS = ["P(p[B] - p[A] > 0.01)", "P(abs(p[B] - p[A]) < 0.02)", "log_bf(p[A] 
         ("P(predict(10) >= 4)", MIXTURE),
         ("sd(predict(7))", "jeffreys"),
         ("h[high]", "jeffreys"),
+        *itertools.product(["h[high]", "hl[low]", "hf[high]"], [TWO_PEAKS, NORMAL]),
+        ("hl[high]", "jeffreys"),
+        ("h[low]", "uniform(0.1, 0.6)"),
+        ("P(abs(p[B] - p[A] - 0.1) >= 0.05)", "beta(1, 1)"),
+        ("P(0.8 < p[B] / p[A] < 1.25 or not p[B] / p[A] < 3)", "beta(2, 2)"),
         ("hB[low]", "beta(2, 2)"),
         ("mean(max(p[A], p[B]) - p[B])", "beta(1, 1)"),
         ("mean(p[B] / p[A])", "beta(3, 3)"),
@@ -86,6 +94,43 @@ def test_a_batch_brackets_the_full_analysis(question, prior):
         assert not ((value < low - slack) | (value > high + slack)).any()
     # Wide bounds would be right and useless.
     assert prior == SPIKE or (high - low < 0.001 * (1 + np.abs(value))).sum() >= 4
+
+
+def test_regions_of_a_logit_are_the_shortest_intervals():
+    evaluator, successes = evaluator_of("hl[high] - hl[low] < 1"), np.array([0, 1, 17, 40.0])
+    outcomes = OutcomeBatch(np.full(4, 40.0), successes[None])
+    with np.errstate(all="ignore"):
+        high, low = (evaluator.methods.of(x).answer(outcomes, CRUDE) for x in evaluator.questions)
+    for at, count in enumerate(successes):
+
+        def ends(share, count=count):
+            return special.logit(stats.beta.ppf([share, share + 0.95], 1 + count, 41 - count))
+
+        best = optimize.minimize_scalar(
+            lambda share: np.ptp(ends(share)), bounds=(0, 0.05), options={"xatol": 1e-12}
+        )
+        for (value, least, most), want in zip((low[:, at], high[:, at]), ends(best.x), strict=True):
+            assert least < want < most
+            assert value == pytest.approx(want, abs=1e-6)
+
+
+def test_a_region_that_ends_too_near_0_or_1_is_left_to_a_full_analysis():
+    evaluator = evaluator_of("hl[low] > -3", "beta(0.05, 0.05)")
+    (tree,) = evaluator.questions
+    with np.errstate(all="ignore"):
+        found = evaluator.methods.of(tree).answer(OutcomeBatch(SIZES, SUCCESSES[1:]), ROUGH)
+    assert np.isnan(found).any(axis=0).tolist() == [True, False, True, False, False]
+
+
+def test_a_band_has_the_probability_that_quadrature_gives():
+    evaluator = evaluator_of("P(abs(p[B] - p[A]) < 0.02) > 0.95")
+    (tree,), outcomes = evaluator.questions, OutcomeBatch(np.array([2e3]), np.array([[2e2], [215]]))
+    first, second = stats.beta(201, 1801), stats.beta(216, 1786)
+    want, _ = integrate.quad(
+        lambda p: first.pdf(p) * (second.cdf(p + 0.02) - second.cdf(p - 0.02)), 0.04, 0.2
+    )
+    _, low, high = evaluator.methods.of(tree).answer(outcomes, ROUGH)[:, 0]
+    assert want - 1e-4 < low < want < high < want + 1e-4
 
 
 def test_a_mean_that_diverges_is_left_to_a_full_analysis():
