@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg, sparse, special
 
 from runner.core.arrays import Array, Numbers
 from runner.distributions import Distribution
-from runner.kinds.regression.families import ALL, BinomialResponse, logistic
+from runner.kinds.regression.families.base import ALL
+from runner.kinds.regression.families.discrete import BinomialResponse
 from runner.kinds.regression.hamiltonian_target import MAX_ROUNDING_SD
 from runner.kinds.regression.unconstrained import PriorVector
 from runner.numerics.transform import Transform
@@ -65,7 +66,7 @@ class _Pairs:
     def precision_root(self, unconstrained: Numbers) -> Numbers:
         """Return the upper Cholesky factor of the curvature, averaged over these positions."""
         strengths = self.transform.constrain(unconstrained)
-        chances = logistic(self.design @ strengths)
+        chances = special.expit(self.design @ strengths)
         weights = self.family.trials * (chances * (1 - chances)).mean(axis=1)
         slopes = (np.ones_like(strengths) * self.transform.slope(strengths)).mean(axis=1)
         curvature = (self.transposed @ (self.design * weights[:, None])).toarray()

@@ -7,7 +7,7 @@ from scipy import special, stats
 import runner
 from runner.distributions.continuous import Normal, Uniform
 from runner.kinds.preference_target import StrengthsTarget
-from runner.kinds.regression.families import BinomialResponse
+from runner.kinds.regression.families.discrete import BinomialResponse
 from runner.report import findings
 from tests.studies import analyse, refused
 
