@@ -25,6 +25,7 @@ from runner.language import (
     walk,
 )
 from runner.language.linear import ONE, fixed_value, linear_terms
+from runner.language.undefined import undefined_part
 from runner.planning.averages import ROUGH, PosteriorAverage
 from runner.planning.design import PlanDesign
 from runner.planning.intervals import bounds, quantile_within
@@ -32,7 +33,6 @@ from runner.planning.monotonicity import DOWN, UP, with_shortfalls
 from runner.planning.posteriors import Posteriors, as_beta, chance_ahead, predicted_counts, updated
 from runner.planning.rule import DecisionRule
 from runner.planning.steps import as_steps
-from runner.questions.probing import parts_to_check
 from runner.questions.vocabulary import is_question
 
 # A batch holds a mass for each predicted count and each outcome, so larger ones go one by one.
@@ -148,7 +148,7 @@ class Estimand:
         # Stretched a little, so that two arms never meet at a point that has no probability.
         spreads[-1] = spreads[-1] * (1 - 1e-13 * self.continuous)
         values = dict(zip(self.variables, np.ix_(*spreads), strict=True))
-        return not any(np.isnan(evaluate(part, values)).any() for part in parts_to_check(self.tree))
+        return undefined_part(self.tree, values) is None
 
     @cached_property
     def _alike(self) -> bool:

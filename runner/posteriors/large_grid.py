@@ -17,6 +17,7 @@ from runner.core.posterior import BATCHES, Posterior, WeightedPoints
 from runner.core.progress import report_progress
 from runner.distributions import Atoms, Distribution, log_sum, regions
 from runner.language import Expr, evaluate, is_condition, names_in
+from runner.language.undefined import check_defined, undefined_part
 
 # A question on so many points takes about 500 MB, so no more are kept.
 MAX_KEPT = 5_000_000
@@ -125,7 +126,9 @@ class LargeGridPosterior(Posterior):
             return None
         logs = []
         for box, mass in zip(self.boxes, self._log_masses, strict=True):
-            holds = np.asarray(evaluate(tree, self.grid.mesh(box), decimals=True))
+            if undefined_part(tree, mesh := self.grid.mesh(box)):
+                check_defined(tree, mesh, self.weigh(box) > -np.inf)
+            holds = np.asarray(evaluate(tree, mesh, decimals=True))
             own = self.weigh(box) if holds.any() and not holds.all() else mass
             holds = holds if np.ndim(own) else holds.any()
             logs.append([log_sum(np.where(holds == side, own, -np.inf)) for side in (0, 1)])

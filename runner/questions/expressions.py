@@ -14,6 +14,7 @@ from runner.core.posterior import BATCHES, STANDARD_ERRORS, Factorised, Posterio
 from runner.distributions import Atoms, Distribution, log_sum
 from runner.distributions.empirical import from_draws
 from runner.language import Binary, Compare, Expr, Name, Number, constant, evaluate, names_in, walk
+from runner.language.undefined import check_defined
 from runner.posteriors.sampling import enumerated, sampled
 from runner.questions import ends
 from runner.questions.derived import Derived
@@ -21,7 +22,7 @@ from runner.questions.estimated import EstimatedDistribution
 from runner.questions.existence import divergence
 from runner.questions.lines import margins_in
 from runner.questions.negation import negation
-from runner.questions.probing import alike, not_defined, parts_to_check
+from runner.questions.probing import alike
 from runner.questions.quantity import Quantity
 
 # A probability is taken as 1 less its opposite's only if that is below this, and costs no digit.
@@ -99,10 +100,7 @@ class ExpressionEvaluator:
 
     def _points(self, tree: Expr) -> tuple[Array, WeightedPoints]:
         points = self.points(self._names(tree))
-        possible = points.log_weights > -np.inf
-        for part in parts_to_check(tree):
-            if (np.isnan(np.asarray(evaluate(part, points.values), dtype=float)) & possible).any():
-                raise not_defined(part)
+        check_defined(tree, points.values, points.log_weights > -np.inf)
         values = evaluate(tree, points.values, decimals=True)
         return np.broadcast_to(values, points.log_weights.shape), points
 

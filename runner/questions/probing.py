@@ -1,4 +1,4 @@
-"""What a few evenly spread points show of an expression: if it is defined, and what moves it."""
+"""What a few evenly spread points show of an expression: which variables move it, and how far."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,9 +6,8 @@ import numpy as np
 from scipy import special
 
 from runner.core.arrays import Array, Numbers, Values
-from runner.core.errors import SpecError, clip, refusal
 from runner.core.posterior import Conditional, Factorised, Joint
-from runner.language import Compare, Expr, evaluate, is_condition, names_in, walk
+from runner.language import Expr, evaluate, is_condition, names_in
 from runner.posteriors.plain import with_ancestors
 from runner.questions.lines import margins_in
 
@@ -60,21 +59,6 @@ def alike(first: Joint, second: Joint, names: Sequence[str]) -> bool:
 def _may_be_discrete(conditional: Conditional) -> bool:
     """The quantiles of such a variable may agree where its probabilities do not."""
     return bool(conditional.parents) or not conditional.given({}).has_density
-
-
-def not_defined(tree: Expr) -> SpecError:
-    """Return the refusal of an expression that is NaN for some possible values."""
-    return refusal(
-        f"`{clip(tree.source)}` is not a number for some values that the parameters can take.",
-        "Keep `log`, `sqrt`, `logit` and division within their ranges, with `where` if need be.",
-    )
-
-
-def parts_to_check(tree: Expr) -> list[Expr]:
-    """Return the numbers to check for NaN, which a comparison would silently take as false."""
-    if not is_condition(tree):
-        return [tree]
-    return [side for n in walk(tree) if isinstance(n, Compare) for side in (n.left, n.right)]
 
 
 def _candidates(factorised: Factorised, tree: Expr) -> set[str]:

@@ -12,20 +12,12 @@ from runner.core.estimate import Estimate
 from runner.core.posterior import Conditional, Factorised, unconditional
 from runner.distributions import Atoms, Distribution, mix
 from runner.language import Call, Expr, Name, evaluate, names_in, walk
+from runner.language.undefined import check_defined, parts_to_check
 from runner.numerics.panels import tabulate
 from runner.questions.averages import BULK, FAR, Expectation
 from runner.questions.budget import spend
 from runner.questions.lines import Slices, margins_in, scan_of, turning_points
-from runner.questions.probing import (
-    MIN_EFFECT,
-    PILOT,
-    PROBES,
-    effects_on,
-    not_defined,
-    parts_to_check,
-    pilot_scores,
-    values_at,
-)
+from runner.questions.probing import MIN_EFFECT, PILOT, PROBES, effects_on, pilot_scores, values_at
 
 # A joint of more variables than this is sampled, whatever the expression depends on.
 _MAX_PROBED = 4
@@ -59,9 +51,7 @@ class Quantity:
             return
         self.scores = pilot_scores(count)
         wide = values_at(factorised, 2 * self.scores[:, ::4])
-        for part in parts_to_check(tree):
-            if np.isnan(np.asarray(evaluate(part, wide), dtype=float)).any():
-                raise not_defined(part)
+        check_defined(tree, wide)
         if count > 1:
             self.effects = effects_on(factorised, tree)
             self.factorised = replace(

@@ -5,7 +5,7 @@ import pytest
 
 from runner.inference import grid
 from runner.posteriors import large_grid
-from tests.studies import analyse, counts
+from tests.studies import analyse, counts, refused
 
 COIN = {"grid": {"p": {"from": 0, "to": 1, "points": 20_001}}}
 COIN["ask"] = {"a": "P(p <= 0.3)", "b": "log_bf(p == 0.5)", "c": "eti(p * p)", "d": "mean(p * p)"}
@@ -47,3 +47,14 @@ def test_the_same_numbers_within_their_errors(settings, monkeypatch):
         for key in ("mean", "sd", "median", "eti", "hdi"):
             close = pytest.approx(np.array(want[key]), rel=1e-9, abs=found["error"])
             assert np.array(found[key]) == close, key
+
+
+def test_a_comparison_that_is_not_a_number_is_refused_where_it_has_mass(monkeypatch):
+    monkeypatch.setattr(grid, "MAX_KEPT", 5000)
+    asked = MODEL | {"ask": {"q": "P(log(x) > 0)"}}
+    assert "`log(x)` is not a number" in refused(**asked)
+    asked["parameters"] = {"s": "gamma(2, 2)", "x": "uniform(0.5, 0.5 + s)"}
+    asked["ask"] = {"q": "P(log(x - 0.4) > 0)", "same": "P(x > 1.4)"}
+    asked["grid"] = {"s": [0.5, 1, 1.5, 3], "x": {"from": 0.0005, "to": 4.0005, "step": 0.001}}
+    found = analyse(**asked)["answers"]
+    assert found["q"]["value"] == pytest.approx(found["same"]["value"], rel=1e-12)
