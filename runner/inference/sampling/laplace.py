@@ -22,6 +22,9 @@ _MAX_WIDENING = 100.0
 # A step is halved up to this many times in search of a higher density.
 _HALVINGS = 40
 
+# A step, the fall in the gradient over it, and their inner product.
+type Secant = tuple[Numbers, Numbers, Numbers]
+
 
 def _rescaled(root: Numbers, curvature: Numbers) -> tuple[Numbers, float]:
     """Return the root under which this curvature is the identity, and its greatest log change."""
@@ -71,25 +74,41 @@ def laplace(target: Target) -> tuple[Target, Array, Array]:
     return target, x, root
 
 
+def inner(a: Numbers, b: Numbers) -> Numbers:
+    """Return the inner product of two vectors, or of each pair of columns of two arrays."""
+    return a @ b if a.ndim == 1 else np.einsum("ij,ij->j", a, b)
+
+
+def preconditioned(v: Numbers, root: Numbers) -> Numbers:
+    """Multiply the dense coordinates of `v` by the covariance that has this root."""
+    return np.concatenate([root @ (root.T @ v[: len(root)]), v[len(root) :]])
+
+
+def lbfgs_step(slope: Numbers, history: list[Secant], root: Numbers, scale: Numbers = 1) -> Numbers:
+    """Return the step of L-BFGS for a gradient, or for each column, by the two-loop recursion."""
+    step, weights = slope.copy(), []
+    for moved, change, curvature in reversed(history):
+        weights.append(inner(moved, step) / curvature)
+        step -= weights[-1] * change
+    step = preconditioned(step, root) * scale
+    for (moved, change, curvature), weight in zip(history, reversed(weights), strict=True):
+        step += moved * (weight - inner(change, step) / curvature)
+    return step
+
+
 def _lbfgs(target: Target, x: Numbers, log: float, root: Numbers) -> tuple[Numbers, float]:
     """Take a few steps of limited-memory BFGS (Nocedal, 1980) uphill."""
-    history: list[tuple[Numbers, Numbers]] = []
+    history: list[Secant] = []
     slope: Numbers = target.gradient(x[:, None])[:, 0]
     for _ in range(_STEPS):
-        step, weights = slope.copy(), []
-        for moved, change in reversed(history):
-            weights.append(moved @ step / (moved @ change))
-            step -= weights[-1] * change
-        step[: len(root)] = root @ (root.T @ step[: len(root)])
-        for (moved, change), weight in zip(history, reversed(weights), strict=True):
-            step += moved * (weight - change @ step / (moved @ change))
+        step = lbfgs_step(slope, history, root)
         higher, other = _line_search(target.log_density, x, log, step)
         moved, x, gain, log = higher - x, higher, other - log, other
         if gain < _CLOSE / 100:
             break
         slope, before = target.gradient(x[:, None])[:, 0], slope
-        if moved @ (before - slope) > 0:
-            history = [*history[1 - _MEMORY :], (moved, before - slope)]
+        if (curvature := moved @ (before - slope)) > 0:
+            history = [*history[1 - _MEMORY :], (moved, before - slope, curvature)]
     return x, log
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from runner.core.arrays import Array, Numbers
 from runner.core.errors import listing
 from runner.core.targets import Target
-from runner.inference.sampling.laplace import laplace
+from runner.inference.sampling.laplace import Secant, inner, laplace, lbfgs_step, preconditioned
 from runner.inference.space import SeveralPeaks, Unresolved
 
 # So many searches start from scattered points, or the fewer where a gradient costs over `_COSTLY`.
@@ -166,37 +166,24 @@ def _height(peak: Peak) -> float:
 def _ascend(peak: Peak, x: Numbers) -> Array:
     """Take steps of L-BFGS from every position at once, and return where they end."""
     target, root = peak.target, peak.root
-
-    def dot(a: Numbers, b: Numbers) -> Numbers:
-        return np.einsum("ij,ij->j", a, b)
-
-    def preconditioned(v: Numbers) -> Numbers:
-        return np.vstack([root @ (root.T @ v[: len(root)]), v[len(root) :]])
-
     logs = np.nan_to_num(target.log_density(x), nan=-np.inf, neginf=-np.inf)
     slope: Numbers = np.nan_to_num(target.gradient(x))
-    scale, length = 1 / (1 + np.sqrt(dot(slope, preconditioned(slope)))), np.ones(logs.size)
-    history: list[tuple[Numbers, Numbers, Numbers]] = []
+    scale = 1 / (1 + np.sqrt(inner(slope, preconditioned(slope, root))))
+    length = np.ones(logs.size)
+    history: list[Secant] = []
     top = _height(peak)
     for _ in range(_STEPS):
         # Searches that are all as high as the peak have nothing more to find.
         if np.all(np.abs(logs - top) < _DEEP / 2):
             break
-        step, weights = slope.copy(), []
-        for moved, change, inverse in reversed(history):
-            weights.append(inverse * dot(moved, step))
-            step -= weights[-1] * change
-        step = preconditioned(step) * scale
-        for (moved, change, inverse), weight in zip(history, reversed(weights), strict=True):
-            step += moved * (weight - inverse * dot(change, step))
-        trial = x + length * step
+        trial = x + length * lbfgs_step(slope, history, root, scale)
         higher, other = target.log_density(trial), target.gradient(trial)
         better = (higher > logs) & np.isfinite(higher + other.sum(axis=0))
         moved, change = np.where(better, trial - x, 0), np.where(better, slope - other, 0)
-        curved = (product := dot(moved, change)) > 0
-        history = [*history[1 - _MEMORY :], (moved, change, np.where(curved, 1 / product, 0))]
+        curved = (product := inner(moved, change)) > 0
+        history = [*history[1 - _MEMORY :], (moved, change, np.where(curved, product, np.inf))]
         scale = np.where(
-            curved, product / dot(change, preconditioned(change)), scale * (1 + better)
+            curved, product / inner(change, preconditioned(change, root)), scale * (1 + better)
         )
         x, slope, logs = x + moved, slope - change, np.where(better, higher, logs)
         length = np.where(better, np.minimum(1, 4 * length), length / 4)
