@@ -225,3 +225,16 @@ def test_separate_peaks_are_never_reported_as_one(parameters, mean, named):
 def test_refusals(changed, words):
     settings = {"parameters": GROUPS, "likelihood": "y ~ normal(u[g] - u[h], 1)", "data": ROWS}
     assert words in refused("model", **settings | changed)
+
+
+def test_a_model_that_indexes_its_rows_by_hand_is_told_what_to_write():
+    parameters = {"mu": "normal(0, 10)", "theta[j]": "normal(mu, 5)"}
+    data = {"y": [12, 4, -3], "sigma": [9, 10, 16]}
+    said = refused(
+        "model", parameters=parameters, likelihood="y[j] ~ normal(theta[j], sigma[j])", data=data
+    )
+    assert "add a list `j` to `data`" in said
+    assert "Write `y`:" in said
+    assert "Write `sigma`:" in said
+    mended = {"likelihood": "y ~ normal(theta[j], sigma)", "data": data | {"j": ["a", "b", "c"]}}
+    assert "mu" in analyse("model", parameters=parameters, **mended)["parameters"]

@@ -6,7 +6,7 @@ import numpy as np
 
 from runner.core.arrays import Array, Values
 from runner.core.errors import SpecError, clip, nearest, refusal, suggest
-from runner.core.parameter import Dimension, parameter_of
+from runner.core.parameter import Dimension, Element, parameter_of
 from runner.data import Categorical, Reading
 from runner.data.spelling import Spelling
 from runner.distributions import Known, read_distribution
@@ -218,18 +218,23 @@ class Reader(Namespace):
     def _check_indices(self, columns: Sequence[str]) -> None:
         for name, column in self.indexed.items():
             if column not in columns:
+                mend = f"Give `data` a `file` with that column, or a list `{clip(column)}`."
+                if known := list(dict.fromkeys(columns)):
+                    mend = suggest(column, known)
+                    if not nearest(column, known):
+                        mend += f" Or add a list `{clip(column)}` to `data`, with each row's label."
                 self.problems.add(
                     f"There is no column `{clip(column)}` to index `{name}` by.",
-                    suggest(column, list(dict.fromkeys(columns)))
-                    if columns
-                    else f"Give `data` a `file` with that column, or a list `{clip(column)}`.",
+                    mend,
                     self.settings["parameters"].key(self.keys[name]).position,
                 )
 
     def _unknown(self, name: str, header: Collection[str]) -> tuple[str, str]:
         known = [*self.parameters, *self.definitions, *self.inline, *header]
         mend = suggest(name, known)
-        if not nearest(name, known):
+        if isinstance(name, Element) and name.parameter in (*self.inline, *header):
+            mend = f"Write `{clip(name.parameter)}`: a list or a column gives each row's own value."
+        elif not nearest(name, known):
             mend = f"Add it to `parameters` or `data`. Or: {mend[0].lower()}{mend[1:]}"
         what = "column or parameter" if header else "parameter or data name"
         return f"There is no {what} `{clip(name)}`.", mend
