@@ -149,17 +149,18 @@ def _is_sampled(model: Model, request: Request) -> bool:
     return isinstance(model, Differentiable) and request.method in ("auto", "importance", "hmc")
 
 
+def _reason(error: Exception) -> Exception | str:
+    singular = "its covariance matrix is numerically singular"
+    return error if isinstance(error, Unresolved) else singular
+
+
 def _fit_by_sampling(model: Differentiable, request: Request, proper: bool) -> Fit:
     try:
         if isinstance(model, Density):
             return searched.fit(model, request, proper)
         return sampling.fit(model, request, proper)
     except (Unresolved, LinAlgError) as error:
-        reason = (
-            error
-            if isinstance(error, Unresolved)
-            else "its covariance matrix is numerically singular"
-        )
+        reason = _reason(error)
     mend = "Give tighter priors, or remove the terms that the data do not identify."
     if isinstance(reason, SeveralPeaks):
         mend = (
@@ -183,12 +184,7 @@ def _fit_numerically(model: Density, request: Request) -> Fit:
         try:
             found = METHODS[name].fit(model, request, lambda other: fit(other, request.automatic()))
         except (Unresolved, LinAlgError) as error:
-            reason = (
-                error
-                if isinstance(error, Unresolved)
-                else "its covariance matrix is numerically singular"
-            )
-            doubts.append(f"`{name}` can't compute this posterior reliably: {reason}.")
+            doubts.append(f"`{name}` can't compute this posterior reliably: {_reason(error)}.")
             # Where tempering tried and failed, chains that start from one peak are no safer.
             if (
                 isinstance(error, TooCostly)

@@ -88,7 +88,7 @@ class LargeGridPosterior(Posterior):
     def __init__(self, grid: Grid, weigh: Callable[[Box], Array]) -> None:
         self.names, self.grid, self.weigh = tuple(grid.sizes), grid, weigh
         self.boxes = list(grid.boxes())
-        self._cells = {name: _Cells(side) for name, side in grid.whole.items()}
+        self._cells = {name: _AxisMasses(side) for name, side in grid.whole.items()}
         self._marginals: dict[str, Distribution] = {}
         self._log_masses: list[float] = []
 
@@ -113,7 +113,7 @@ class LargeGridPosterior(Posterior):
     def marginal(self, name: str) -> Distribution:
         if name not in self._marginals:
             cells = self._cells[name]
-            if (finer := _Cells(cells.occupied(self.log_total))).run < cells.run / 2:
+            if (finer := _AxisMasses(cells.occupied(self.log_total))).run < cells.run / 2:
                 cells = finer
                 for box, logs in self._heavy():
                     cells.add(name, box, logs)
@@ -174,7 +174,7 @@ def _joined(parts: Sequence[Values]) -> dict[str, Array]:
     return {name: np.concatenate([each[name] for each in parts]) for name in parts[0]}
 
 
-class _Cells:
+class _AxisMasses:
     """The log mass and the mean index of each equal run of points, over a span of one axis."""
 
     def __init__(self, span: range) -> None:

@@ -207,7 +207,7 @@ class Stack:
         known = all(parameter_of(name) in self._batches for name in names)
         return known and (len(names) == 1 or len(names) == len(labels) == 2)
 
-    def _summary(self, layer: int, question: Question, contrast: _Contrast) -> Answer | None:
+    def _summary(self, layer: int, question: Question, contrast: _ScaledContrast) -> Answer | None:
         (pair, ratio, shift, scale), function = contrast, question.function
         if function in ("mean", "sd"):
             moments = self._moments(layer, pair, ratio)
@@ -255,7 +255,7 @@ def _central(level: float) -> tuple[float, ...]:
     return 0.5, each_tail(level), 1 - each_tail(level)
 
 
-class _Contrast(NamedTuple):
+class _ScaledContrast(NamedTuple):
     """An expression that is `shift + scale *` the difference or the ratio of two names."""
 
     pair: Pair
@@ -264,7 +264,7 @@ class _Contrast(NamedTuple):
     scale: float
 
 
-def _contrast(tree: Expr) -> _Contrast | None:
+def _contrast(tree: Expr) -> _ScaledContrast | None:
     """Recognise a difference, a ratio or a lift, in any units."""
     terms = linear_terms(tree)
     if not math.isfinite(sum(terms.values())):
@@ -272,9 +272,9 @@ def _contrast(tree: Expr) -> _Contrast | None:
     shift = terms.pop(ONE, 0.0)
     match list(terms.items()):
         case [(Name(first), scale), (Name(second), other)] if other == -scale:
-            return _Contrast((first, second), False, shift, scale)
+            return _ScaledContrast((first, second), False, shift, scale)
         case [(Binary("/", Name(first), Name(second)), scale)]:
-            return _Contrast((first, second), True, shift, scale)
+            return _ScaledContrast((first, second), True, shift, scale)
     return None
 
 
