@@ -129,7 +129,8 @@ class _AxisProposal:
     def at(self, shares: Array) -> tuple[Array, Array]:
         """Return the quantiles at these shares, and the log density there."""
         below = np.append(0, np.cumsum(self.masses))
-        shares = np.minimum(shares, np.nextafter(below[-1], 0))
+        highest: Numbers = np.nextafter(below[-1], 0)
+        shares = np.minimum(shares, highest)
         cells = np.searchsorted(below, shares, "right") - 1
         return np.interp(shares, below, self.edges), np.log(self.masses / self.widths)[cells]
 
