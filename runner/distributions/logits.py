@@ -11,7 +11,7 @@ from runner.numerics.parallel import threaded
 # From these shapes on, an expansion about the normal is good to a millionth of an sd.
 _LARGE = 3000.0
 # For smaller shapes, up to so many steps of Halley's method refine it, at under half the cost of
-# scipy's inverse. A step from within `_CLOSE` of the normal score is as good as the expansion above.
+# scipy's inverse. A step from within `_CLOSE` of the score is as good as the expansion above.
 _HALLEY_STEPS, _CLOSE, _MAX_SCORE = 3, 0.02, 4.5
 
 
