@@ -10,7 +10,7 @@ from itertools import combinations
 
 import numpy as np
 
-from runner.core.arrays import Array
+from runner.core.arrays import Array, Numbers
 from runner.core.errors import SpecError
 from runner.core.rounding import stated_error
 from runner.data import Categorical
@@ -134,8 +134,11 @@ def _is_level(design: Design, predictor: Predictor, readers: Sequence[Variable])
 
 
 def _on_scale_of_mean(family: ResponseFamily, rows: Array | slice) -> Array:
-    y = family.y[rows] + (family.name == "ordinal")
-    return np.asarray(y if family.trials is None else y / np.maximum(family.trials[rows], 1))
+    y: Numbers = family.y[rows] + (family.name == "ordinal")
+    if family.trials is not None:
+        size: Numbers = np.maximum(family.trials[rows], 1)
+        y = y / size
+    return np.asarray(y)
 
 
 def _marginal(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from runner.core.arrays import Array
+from runner.core.arrays import Array, Numbers
 from runner.core.estimate import Estimate
 from runner.core.posterior import BATCHES
 from runner.core.rounding import stated_error
@@ -88,8 +88,9 @@ def smoothed(weights: Array) -> tuple[Array, Array]:
 
 
 def _log_mean(logs: Array) -> Array:
-    greatest = logs.max(axis=1)
-    return np.asarray(greatest + np.log(np.exp(logs - greatest[:, None]).mean(axis=1)))
+    greatest: Numbers = logs.max(axis=1)
+    heights: Numbers = np.exp(logs - greatest[:, None])
+    return np.asarray(greatest + np.log(heights.mean(axis=1)))
 
 
 @np.errstate(all="ignore")

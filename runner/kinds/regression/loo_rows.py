@@ -101,7 +101,7 @@ def _by_quadrature(fit: FittedRegression, rows: Array, eta: Array, loadings: Arr
         logs = np.maximum(logs, _LEAST_LOG)
         whole = logs.sum(axis=0) - _NODES[:, None] ** 2 / 2
         # The level's joint density, and then the same without each of its rows.
-        every = np.concatenate([whole[None], whole - logs])
+        every: Numbers = np.concatenate([whole[None], whole - logs])
         greatest = every.max(axis=1)
         heights = np.exp(every - greatest[:, None])
         totals = heights.sum(axis=1)

@@ -94,12 +94,12 @@ class Canvas:
     def _svg(self) -> bytes:
         """Draw without a `Figure`, whose imports take a seventh of a second."""
         image, upright = io.StringIO(), Affine2D().translate(0, -self.height).scale(1, -1)
-        renderer = RendererSVG(self.width, self.height, image, metadata=_METADATA["svg"])
+        renderer = RendererSVG(self.width, self.height, image, metadata=_METADATA["svg"])  # type: ignore[no-untyped-call]
         Rectangle((0, 0), self.width, self.height, facecolor="white", linewidth=0).draw(renderer)
         for artist in sorted(self._artists, key=lambda each: each.zorder):
             artist.set_transform(upright)
             artist.draw(renderer)
-        renderer.finalize()
+        renderer.finalize()  # type: ignore[no-untyped-call]
         return image.getvalue().encode()
 
     def _saved(self, format: str) -> bytes:
