@@ -238,3 +238,12 @@ def test_a_model_that_indexes_its_rows_by_hand_is_told_what_to_write():
     assert "Write `sigma`:" in said
     mended = {"likelihood": "y ~ normal(theta[j], sigma)", "data": data | {"j": ["a", "b", "c"]}}
     assert "mu" in analyse("model", parameters=parameters, **mended)["parameters"]
+
+
+def test_many_elements_far_from_zero_keep_their_spread(monkeypatch):
+    monkeypatch.setattr("runner.kinds.model.target._MAX_DOUBLE", 2)
+    data = {"y": [1.7e9 + 40, 1.7e9 - 13, 1.7e9 + 5], "g": ["a", "b", "c"]}
+    parameters = {"m[g]": "normal(1.7e9, 1e4)"}
+    found = analyse("model", parameters=parameters, likelihood="y ~ normal(m[g], 2)", data=data)
+    first = found["parameters"]["m[a]"]
+    assert (first["mean"] - 1.7e9, first["sd"]) == pytest.approx((40, 2), abs=0.1)

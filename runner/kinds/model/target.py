@@ -28,8 +28,9 @@ _PROBES = 16
 _PRECISION = 0.03
 # Under a flat prior, a density that falls by less than `_FALL` over `_FAR` sds is improper.
 _FAR, _FALL = 1e3, 5.0
-# Above so many elements, an array's draws are kept in single precision, to halve the memory.
-_MAX_DOUBLE = 500
+# Above so many elements, an array's draws are kept in single precision, to halve the memory,
+# unless that would round some element by more than this share of its sd.
+_MAX_DOUBLE, _MAX_ROUNDING = 500, 1e-3
 
 
 class CustomTarget:
@@ -201,10 +202,7 @@ class CustomTarget:
     def values(self, positions: Array) -> dict[str, Array]:
         """Return each parameter, shaped (position, element). Discrete ones are drawn afresh."""
         values = self._forward(self._own, positions)[1]
-        found = {
-            name: x.T.astype(np.float32 if len(x) > _MAX_DOUBLE else float)
-            for name, x in values.items()
-        }
+        found = {name: _stored(x).T for name, x in values.items()}
         if isinstance(self._likelihood, MarginalLikelihood):
             # The positions are random already, so they seed the draws, in any order of threads.
             rng = np.random.default_rng(zlib.crc32(positions.tobytes()))
@@ -218,3 +216,15 @@ class CustomTarget:
             ]
             found |= {name: np.hstack([run[name] for run in runs]).T for name in runs[0]}
         return found
+
+
+@np.errstate(all="ignore")
+def _stored(x: Array) -> Array:
+    """Copy draws shaped (element, point), in single precision if that serves as well."""
+    if len(x) > _MAX_DOUBLE:
+        single = x.astype(np.float32)
+        # The sd is taken in single precision too, where its squares may overflow or underflow.
+        rounding, sd = np.spacing(np.abs(single).max(axis=1)), single.std(axis=1)
+        if np.all((rounding < _MAX_ROUNDING * sd) & np.isfinite(sd)):
+            return single
+    return x.astype(float)
