@@ -17,10 +17,9 @@ _PLACE_DIGITS = 5
 
 def stated_error(error: float, *values: Any) -> float:
     """Return 0 if the values all count as exact, or else the error rounded up to two digits."""
-    sizes = np.abs(np.concatenate([np.ravel(np.asarray(each, dtype=float)) for each in values]))
-    sizes = sizes[np.isfinite(sizes)]
-    least = sizes[sizes > 0].min() if sizes.any() else 0.0
-    if error <= _EXACT * least or not sizes.size:
+    numbers = (x for each in values for x in np.asarray(each, dtype=float).ravel().tolist())
+    sizes = [abs(x) for x in numbers if math.isfinite(x)]
+    if not sizes or error <= _EXACT * min(filter(None, sizes), default=0.0):
         return 0.0
     return float(f"{error * _ROUNDING_ALLOWANCE:.1e}")
 
