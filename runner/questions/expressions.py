@@ -2,19 +2,23 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
 from runner.core.arrays import Array
+from runner.core.errors import SpecError
 from runner.core.estimate import Estimate
 from runner.core.parameter import parameter_of
 from runner.core.posterior import BATCHES, STANDARD_ERRORS, Factorised, Posterior, WeightedPoints
 from runner.distributions import Atoms, Distribution, log_sum
 from runner.distributions.empirical import from_draws
 from runner.language import Binary, Compare, Expr, Name, Number, constant, evaluate, names_in, walk
+from runner.language.linear import ONE, linear_terms
 from runner.language.undefined import check_defined
+from runner.numerics.roots import EPSILON
 from runner.posteriors.sampling import enumerated, sampled
 from runner.questions import ends
 from runner.questions.derived import Derived
@@ -37,6 +41,8 @@ _UNSEEN_DRAWS = 6
 # A moment is not given if one draw makes up this share of it (for the mean, then the variance)
 # and has this many times the mean weight: the proposal is then too thin in the tail that matters.
 _MAX_DRAW_SHARES, _HEAVY_WEIGHT = (0.02, 0.1), 5
+# Where terms nearly cancel, their means are added only if that is as accurate as the whole's.
+_MAX_TERMS_ERROR = 1e-7
 
 
 def _halves() -> Array:
@@ -77,6 +83,22 @@ class ExpressionEvaluator:
     def estimated(self, tree: Expr) -> EstimatedDistribution:
         """Return an expression's distribution. A parameter's is kept, for figures and checks."""
         return (self._of_name if isinstance(tree, Name) else self._of_expression)(tree)
+
+    def mean_by_terms(self, tree: Expr) -> Estimate | None:
+        """Return the mean of a sum from those of its terms, if that spares a triple integral."""
+        terms = linear_terms(tree)
+        if len(terms) < 2 or (whole := self._quantity(tree)) is None or whole.dimensions < 3:
+            return None
+        value, error = terms.pop(ONE, 0.0), 0.0
+        with suppress(SpecError):
+            if all(map(self.sampling_sooner._quantity, terms)):
+                for term, coefficient in terms.items():
+                    own = self.estimated(term).moment(1)
+                    value += coefficient * own.value
+                    error += abs(coefficient) * (own.error + EPSILON * abs(own.value))
+                if error < _MAX_TERMS_ERROR * abs(value) < math.inf:
+                    return Estimate(value, error)
+        return None
 
     def _weighted_points(self, names: tuple[str, ...]) -> WeightedPoints:
         form = self._joint(names)

@@ -99,6 +99,8 @@ class Solver:
 
     def _of_distribution(self, question: Question, evaluator: _Evaluators) -> tuple[Any, float]:
         function, (subject,) = question.function, question.subjects
+        if function == "mean" and (summed := evaluator(False).mean_by_terms(subject)):
+            return summed
         estimated = evaluator(False).estimated(subject)
         value: Any
         if function == "eti":

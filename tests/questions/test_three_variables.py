@@ -41,3 +41,12 @@ def test_past_the_budget_it_is_sampled_with_its_error(monkeypatch):
     monkeypatch.setattr(budget, "MAX_WORK", 1)
     found = answer("mean(p[A] * p[B])", **PAIRED)
     assert 1e-9 < abs(found["value"] - mean_of_product()) <= found["error"] < 1e-4
+
+
+def test_the_mean_of_a_sum_needs_no_triple_integral(monkeypatch):
+    monkeypatch.setattr(budget, "MAX_WORK", 1)
+    found = answer("mean(abs(p[A] - 0.5) - 2 * max(p[B], 0.6) + 1)", **PAIRED)
+    first = stats.beta(24, 20).expect(lambda p: abs(p - 0.5), points=[0.5], lb=0, ub=1)
+    second = stats.beta(29, 15).expect(lambda p: max(p, 0.6), points=[0.6], lb=0, ub=1)
+    assert found["error"] < 1e-8
+    assert found["value"] == pytest.approx(first - 2 * second + 1, abs=1e-8)
