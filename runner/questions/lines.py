@@ -27,6 +27,8 @@ _ZOOM = np.linspace(0, 1, 10)[:, None]
 _LADDER = 16.0 ** np.arange(-240, 241)
 # A normal score matters no more finely than this, and near 0 the parameters can't show more.
 _SCORE_GRAIN = 1e-13
+# A piece is tried this far along. Its middle is where a periodic margin would graze zero unseen.
+_OFF_CENTRE = 0.382
 
 # Takes points along the variable, and which slice each is on.
 _Along = Callable[[Array, Array], Array]
@@ -168,7 +170,9 @@ class Slices:
     def log_share(self, condition: Expr, distribution: Distribution, scan: Array) -> Array:
         """Return the log probability of the condition on each slice, shaped (count,)."""
         bulk = distribution.quantile(0.5) if self.count == 1 else scan[len(scan) // 2]
-        cuts = self.cuts(turning_points(condition), scan, zooms=12 if self.count == 1 else 4)
+        # Where no other variable is integrated over, nothing averages out a missed pair of roots.
+        is_alone = self.count == 1 or len(self.factorised.conditionals) == 1
+        cuts = self.cuts(turning_points(condition), scan, zooms=12 if is_alone else 4)
         if distribution.has_atoms:
             cuts = np.sort(_snapped(cuts, distribution), axis=0)
         beyond = np.full((1, self.count), np.inf)
@@ -189,7 +193,7 @@ def _inside(low: Array, high: Array, bulk: Array) -> Numbers:
     """Return a point within each piece, near the bulk, where arithmetic is at its safest."""
     clear = np.minimum(bulk - low, high - bulk) > 1e-9 * np.abs(bulk)
     nearest = np.where(np.abs(low - bulk) < np.abs(high - bulk), low, high)
-    step = np.minimum(high / 2 - low / 2, np.abs(nearest) + np.abs(bulk) + 1)
+    step = np.minimum(_OFF_CENTRE * high - _OFF_CENTRE * low, np.abs(nearest) + np.abs(bulk) + 1)
     return np.where(clear, bulk, nearest + np.where(nearest == low, step, -step))
 
 

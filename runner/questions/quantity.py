@@ -11,9 +11,11 @@ from runner.core.arrays import Array, Values
 from runner.core.estimate import Estimate
 from runner.core.posterior import Conditional, Factorised, unconditional
 from runner.distributions import Atoms, Distribution, mix
-from runner.language import Call, Expr, Name, evaluate, names_in, walk
+from runner.language import Expr, Name, evaluate, names_in
 from runner.language.undefined import check_defined, parts_to_check
 from runner.numerics.panels import tabulate
+from runner.numerics.roots import EPSILON
+from runner.questions import waves
 from runner.questions.averages import BULK, FAR, Expectation
 from runner.questions.budget import spend
 from runner.questions.lines import Slices, margins_in, scan_of, turning_points
@@ -26,8 +28,6 @@ _MAX_PROBED = 4
 _RARE, _FAINT = 1e-6, 1e-100
 # Corners are sought between every two margins, which with more than these costs more than it saves.
 _MAX_MARGINS = 16
-# With this sd, a wave's argument moves by half a turn over the widest step of a scan in the bulk.
-_MAX_PHASE_SD = 1.0
 
 
 class Quantity:
@@ -146,11 +146,12 @@ class Quantity:
     @property
     def _oscillates(self) -> bool:
         """Whether a sine or a cosine may turn too often for the scan of a slice to follow."""
-        waves = [n for n in walk(self.tree) if isinstance(n, Call) and n.function in ("sin", "cos")]
-        if not waves or self.dimensions < 2:
+        if not (phases := waves.phases_in(self.tree)):
             return False
+        if self.dimensions < 2:
+            return self._scan is None
         values = values_at(self.factorised, self.scores)
-        return any(np.std(evaluate(each.arguments[0], values)) > _MAX_PHASE_SD for each in waves)
+        return any(np.std(evaluate(each, values)) > waves.MAX_PHASE_SD for each in phases)
 
     @cached_property
     def conditional_error(self) -> float:
@@ -159,8 +160,16 @@ class Quantity:
 
     @cached_property
     def _scan(self) -> Array | None:
-        free = not self.inner.parents
-        return scan_of(self.inner.given({}), fine=self.dimensions <= 1) if free else None
+        """The scan that all slices share, or None if there can be none."""
+        if self.inner.parents:
+            return None
+        inner, phases = self.inner.given({}), waves.phases_in(self.tree)
+        scan = scan_of(inner, fine=self.dimensions <= 1)
+        if not (phases and self.dimensions == 1 and inner.has_density):
+            return scan
+        held = {each.name: each.given({}).quantile(0.5) for each in self.outer}
+        values = self.factorised.complete({**held, self.inner.name: scan[:, 0]})
+        return waves.followed(scan, [evaluate(each, values) for each in phases], inner)
 
     @cached_property
     def rounding(self) -> float:
@@ -217,9 +226,23 @@ class Quantity:
             for name in names
         )
 
-    def log_shares(self, condition: Expr, given: Values, count: int) -> Array:
-        """Return a condition's log probability given the outer variables, shaped (count,)."""
+    @cached_property
+    def _beyond_scan(self) -> Array:
+        """The inner variable's lesser tail at each point of the scan."""
+        assert self._scan is not None
+        inner, x = self.inner.given({}), self._scan[:, 0]
+        return np.asarray(np.minimum(inner.cdf(x), inner.sf(x)))
+
+    def log_shares(self, condition: Expr, given: Values, count: int, size: float = 0.0) -> Array:
+        """Return a condition's log probability given the outer variables, shaped (count,).
+
+        With one variable, no root is sought in a tail that is lost in the rounding of `size`.
+        """
         lines, distribution, scan = self._slices(given, count)
+        kept = np.flatnonzero(self._beyond_scan > EPSILON * size) if size and not self.outer else ()
+        if len(kept):
+            # The points just outside are kept too, since an atom may lie on the first of them.
+            scan = scan[max(kept[0] - 2, 0) : kept[-1] + 3]
         return lines.log_share(condition, distribution, scan)
 
     def probabilities(
@@ -244,7 +267,7 @@ class Quantity:
 
         def along(values: Values, count: int) -> tuple[Array, Array]:
             spend(nested * len(turning), count)
-            shares = np.exp(self.log_shares(condition, values, count))
+            shares = np.exp(self.log_shares(condition, values, count, size))
             return shares, self.rounding * np.minimum(1e3 * shares, 1)
 
         def corners(values: Values, count: int) -> Array:

@@ -98,3 +98,25 @@ def test_a_pole_far_outside_the_posterior_leaves_no_mean():
     model = {"parameters": {"x": "normal(0, 100)"}, "likelihood": "y ~ normal(x, 0.001)"}
     found = answer("mean(1 / (x - 1))", "model", data={"y": [1000]}, method="importance", **model)
     assert found["value"] is None
+
+
+def test_the_region_of_a_wave_holds_its_level_over_every_turn():
+    found = answer("hdi(sin(10 * mu))", "mean", data={"mean": 0.4, "sd": 1.2, "n": 30})
+    mu, turns = stats.t(29, 0.4, 1.2 / 30**0.5), 2 * np.pi * np.arange(-40, 41)[:, None]
+    pieces = np.array(found["value"])
+    phases = np.arcsin(pieces.ravel().clip(-1, 1))
+    below = (mu.cdf((turns + phases) / 10) - mu.cdf((turns - np.pi - phases) / 10)).sum(axis=0)
+    assert (below[1::2] - below[::2]).sum() == pytest.approx(0.95, abs=1e-5)
+    inner = phases[1:-1]
+    heights = (mu.pdf((turns + inner) / 10) + mu.pdf((turns - np.pi - inner) / 10)).sum(axis=0)
+    low, high = heights / np.cos(inner)
+    assert low == pytest.approx(high, rel=1e-4)
+
+
+@pytest.mark.parametrize(("n", "speed"), [(30, 10), (30, 100), (30, 1000), (5, 10), (3, 10)])
+def test_a_wave_is_followed_through_every_turn_or_else_sampled(n, speed):
+    found = answer(f"P(sin({speed} * mu) < 0.3)", "mean", data={"mean": 0.4, "sd": 1.2, "n": n})
+    mu, turns = stats.t(n - 1, 0.4, 1.2 / n**0.5), 2 * np.pi * np.arange(-20_000, 20_001)
+    ends = np.array([turns - np.pi - np.arcsin(0.3), turns + np.arcsin(0.3)]) / speed
+    assert found["error"] < 0.003
+    assert abs(found["value"] - np.diff(mu.cdf(ends), axis=0).sum()) <= found["error"] + 1e-9
