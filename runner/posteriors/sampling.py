@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import special
+lazy from scipy.stats import qmc
 
 from runner.core.arrays import Array, Values
 from runner.core.posterior import BATCHES, Factorised, Joint, WeightedPoints
 from runner.distributions import Distribution
 from runner.numerics.lattice import even_scores
-from runner.numerics.sobol import sobol
 
 # Listing more combinations than this takes more memory and time than sampling them does.
 MAX_ENUMERATED = 4_000_000
@@ -54,7 +54,8 @@ def sampled(factorised: Factorised, rng: np.random.Generator) -> WeightedPoints:
     count = len(factorised.conditionals)
     per_batch = 1 << (_LOG_FEWER if count > _MANY_VARIABLES else _LOG_PER_BATCH)
     # Batches are runs of one sequence, so the whole is spread more evenly than their errors say.
-    cube = sobol(count, (BATCHES * per_batch).bit_length() - 1, rng)
+    # With the usual 30 bits, points would coincide and pass for atoms.
+    cube = qmc.Sobol(count, bits=52, rng=rng).random(BATCHES * per_batch).T + 2.0**-53
     values: dict[str, Array] = {}
     for conditional, shares in zip(factorised.conditionals, cube, strict=True):
         values[conditional.name] = _from_scores(conditional.given(values), special.ndtri(shares))

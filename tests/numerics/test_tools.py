@@ -12,7 +12,6 @@ from runner.numerics.panels import tabulate
 from runner.numerics.peaks import local_maxima, sharpen
 from runner.numerics.piecewise import PiecewiseDensity
 from runner.numerics.roots import solve
-from runner.numerics.sobol import sobol
 from runner.numerics.transform import Transform
 
 RANGES = {
@@ -102,14 +101,6 @@ def test_a_panel_is_cut_where_the_integrand_jumps():
     assert (np.abs(found - (np.e - np.exp(jumps))) <= errors).all()
     assert errors.max() < 1e-9
     assert len(calls) == 2
-
-
-def test_sobol_points_fill_every_box_evenly():
-    first, second, *others = sobol(9, 10, np.random.default_rng(0))
-    for x in (first, second, *others):
-        assert sorted((x * 1024).astype(int)) == list(range(1024))
-    assert (np.histogram2d(first, second, [8, 128], [[0, 1]] * 2)[0] == 1).all()
-    assert (np.histogram2d(others[0], others[1], [8, 16], [[0, 1]] * 2)[0] == 8).all()
 
 
 @pytest.mark.parametrize("order", [3, 5])

@@ -15,6 +15,7 @@ from runner.inference.space import Unresolved
 from runner.kinds.regression.families import FAMILIES
 from runner.kinds.regression.glmm import GLMM, GroupEffects
 from tests.sampling.references import AUXILIARY, TRIALS, log_likelihood, response
+from tests.studies import analyse
 
 ROWS = 36
 
@@ -220,3 +221,26 @@ def test_a_model_with_no_parameter_has_its_likelihood_for_its_evidence(name):
     found = fit(GLMM(family, np.empty((3, 0)), [], offset))
     expected = log_likelihood(name, y, offset, [0.8]).sum()
     assert found.log_evidence.value == pytest.approx(expected)
+
+
+def test_a_variance_component_near_zero_needs_no_markov_chain():
+    """With two rows a level, `tau` and `sigma` lie on a curve. The reference is a fine grid."""
+    rng, levels = np.random.default_rng(2), 1000
+    y = rng.normal(size=(levels, 2)) + 0.2 * rng.normal(size=(levels, 1))
+    found = analyse(
+        "regression",
+        formula="y ~ 1 + (1 | g)",
+        prior={"intercept": "flat", "tau": "halfnormal(1)", "sigma": "halfnormal(2)"},
+        data={"y": y.ravel().tolist(), "g": [f"g{at // 2}" for at in range(y.size)]},
+    )
+    tau, sigma = (np.arange(600)[:, None] + 0.5) / 1000, np.linspace(0.8, 1.2, 400)
+    total = sigma**2 + 2 * tau**2
+    logs = -levels * np.log(sigma) - 2 * y.var(axis=1).sum() / sigma**2 / 2
+    logs = logs - (levels - 1) / 2 * np.log(total) - levels * y.mean(axis=1).var() / total
+    shares = special.softmax(logs - tau**2 / 2 - sigma**2 / 8).sum(axis=1)
+    mean = shares @ tau[:, 0]
+    sd = (shares @ (tau[:, 0] - mean) ** 2) ** 0.5
+    ends = np.interp([0.025, 0.975], shares.cumsum(), tau[:, 0] + 0.0005)
+    assert found["method"] == "importance"
+    assert found["parameters"]["tau[g]"]["mean"] == pytest.approx(mean, abs=0.05 * sd)
+    assert found["parameters"]["tau[g]"]["eti"] == pytest.approx(ends, abs=0.12 * sd)

@@ -19,8 +19,10 @@ from runner.core.estimate import Estimate
 from runner.core.posterior import BATCHES, STANDARD_ERRORS
 from runner.core.progress import report_progress
 from runner.core.targets import CollapsedTarget, Target
+from runner.inference.adaptation import COSTLY
 from runner.inference.sampling.diagnostics import Sampled, shortfall, watched, watched_part
 from runner.inference.sampling.laplace import laplace_by_differences
+from runner.inference.sampling.mixture import MixtureProposal
 from runner.inference.sampling.transport import Transport
 from runner.inference.sampling.tukey import EVEN_TAILS, TAILS_OF_SDS, TukeyProposal
 from runner.inference.space import Unresolved
@@ -32,6 +34,8 @@ _MAX_PILOTS = 5
 # The share of the points that is effective: above the first, a proposal needs no refitting, and
 # below the second, the Hamiltonian sampler is the better choice.
 _GOOD, _POOR = 0.7, 0.2
+# Below this share, a mixture is fitted instead, if there are no more than so many hyperparameters.
+_FAIR, _MAX_CURVED = 0.45, 4
 # Draws that are short by more than this factor have met a tail that the proposal covers poorly.
 _FAR_SHORT = 2.5
 # The worst of many noisy errors overstates the need, so a round adds only this share of it.
@@ -136,11 +140,12 @@ def _draw(
 
 def _draw_rounds(
     complete: Complete,
-    proposal: TukeyProposal,
+    proposal: TukeyProposal | MixtureProposal,
     per_batch: int,
     cost: int,
     draws: int | None,
     rng: np.random.Generator,
+    min_efficiency: float = _POOR / 2,
 ) -> Sampled:
     """Draw in rounds until the summaries are accurate. `complete` weighs and fills the points."""
     logs: Numbers = np.empty((BATCHES, 0))
@@ -159,7 +164,7 @@ def _draw_rounds(
         points_so_far += BATCHES * per_batch
         weights = _weights(logs)
         count, efficiency = weights.size, _efficiency(weights)
-        if efficiency < _POOR / 2:
+        if efficiency < min_efficiency:
             raise Unresolved("a few draws dominate the importance weights")
         chosen, needed = places.ravel()[_resampled(weights, rng)], least / count
         if enough := count >= least:
@@ -238,8 +243,15 @@ def sample_collapsed(
         return logs, values | target.values(np.repeat(points, repeats, axis=1))
 
     proposal = TukeyProposal.at_mode(mode, root, TAILS_OF_SDS)
-    proposal = _adapted(target.log_density, proposal, per_batch, rng)
-    return _draw(complete, proposal, per_batch, target.cost, draws, rng)
+    if target.cost > COSTLY or not 0 < mode.size <= _MAX_CURVED:
+        proposal = _adapted(target.log_density, proposal, per_batch, rng)
+        return _draw(complete, proposal, per_batch, target.cost, draws, rng)
+    with suppress(Unresolved):
+        proposal = _adapted(target.log_density, proposal, per_batch, rng)
+        return _draw_rounds(complete, proposal, per_batch, target.cost, draws, rng, _FAIR)
+    # An sd near zero trades off with the others along a curve, which only a mixture can follow.
+    mixture = MixtureProposal.adapted(target, mode, root, rng)
+    return _draw_rounds(complete, mixture, per_batch, target.cost, draws, rng)
 
 
 def _sample_costly(
