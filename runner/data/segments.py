@@ -111,7 +111,8 @@ class _SortedScan:
                 labels[key].append(_narrowed(vocabularies[key].codes(column)))
             weights.append(_narrowed(batch.weights))
             dropped.append(batch.dropped)
-        self.ledger, self._weights, self._dropped = ledger, *map(np.concatenate, (weights, dropped))
+        self.ledger = ledger
+        self._weights, self._dropped = np.concatenate(weights), np.concatenate(dropped)
         self._numbers = {
             key: np.concatenate([*map(np.broadcast_to, parts, map(len, weights), strict=True)])
             for key, parts in numbers.items()

@@ -291,4 +291,4 @@ def _filled(table: Array, live: Array) -> Array:
         options = apart.swapaxes(axis, -1)[..., None, :] + (places[:, None] - places) ** 2
         apart, nearest = options.min(-1).swapaxes(axis, -1), options.argmin(-1).swapaxes(axis, -1)
         table = np.take_along_axis(table, nearest, axis)
-    return np.nan_to_num(table)
+    return np.asarray(np.nan_to_num(table))

@@ -107,7 +107,8 @@ def _with_spikes(space: Space, found: Modes) -> Modes:
 
     A mixture with a narrow component has one wherever that component meets an observation.
     """
-    starts, strata = [], []
+    starts: list[Array] = []
+    strata: list[int] = []
     for at in np.argsort(-found.log_masses)[:_MAX_SCANNED]:
         place, stratum = found.places[at], found.strata[at]
         for axis, name in enumerate(space.free):

@@ -58,7 +58,7 @@ def of_sum_of_betas(own: Estimand, outcomes: OutcomeBatch, level: float, accurac
     return found
 
 
-def of_one_arm(own: Estimand, outcomes: OutcomeBatch, level: float, _: float) -> Array:
+def of_one_arm(own: Estimand, outcomes: OutcomeBatch, level: float, accuracy: float) -> Array:
     """Return the outer ends of the region of a smooth, monotone function of one proportion."""
     ((name, arm),), count = own.posteriors(outcomes).items(), len(outcomes)
     density, every = _FunctionDensity(own.tree, name, arm), np.arange(count)

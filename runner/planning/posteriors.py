@@ -93,7 +93,7 @@ class ContinuousPosteriors(ABC):
         """The density of p, which is 0 outside its range."""
         inside = (self.transform.low < p) & (p < self.transform.high)
         heights = self.height(self.transform.unconstrain(p), rows) / self.transform.slope(p)
-        return np.where(inside, heights, 0)
+        return np.asarray(np.where(inside, heights, 0))
 
     def place(self, p: Array, rows: Rows) -> Array:
         return np.asarray(np.clip(self._scaled(rows).forward(p), *self.ends[:, rows]))

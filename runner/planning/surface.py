@@ -47,7 +47,7 @@ class GapSurface:
             for row in (above, below)
         )
         gap = first * (1 - down) + second * down
-        return np.where(np.abs(gap) > self.slack[above, left], np.sign(gap), np.nan)
+        return np.asarray(np.where(np.abs(gap) > self.slack[above, left], np.sign(gap), np.nan))
 
 
 def _misses(knots: Array, values: Array) -> Array:

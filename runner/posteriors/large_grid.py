@@ -11,7 +11,7 @@ from itertools import product
 
 import numpy as np
 
-from runner.core.arrays import Array, Values
+from runner.core.arrays import Array, Numbers, Values
 from runner.core.estimate import Estimate
 from runner.core.posterior import BATCHES, Posterior, WeightedPoints
 from runner.core.progress import report_progress
@@ -128,7 +128,7 @@ class LargeGridPosterior(Posterior):
         for box, mass in zip(self.boxes, self._log_masses, strict=True):
             if undefined_part(tree, mesh := self.grid.mesh(box)):
                 check_defined(tree, mesh, self.weigh(box) > -np.inf)
-            holds = np.asarray(evaluate(tree, mesh, decimals=True))
+            holds: Numbers = np.asarray(evaluate(tree, mesh, decimals=True))
             own = self.weigh(box) if holds.any() and not holds.all() else mass
             holds = holds if np.ndim(own) else holds.any()
             logs.append([log_sum(np.where(holds == side, own, -np.inf)) for side in (0, 1)])

@@ -84,16 +84,16 @@ class Expectation:
                 values[later.name] = later.given(values).at_score(np.zeros(1)) + np.zeros(x.size)
             return self.margins(values, x.size)
 
-        for log_weight, part in conditional.given(given).parts():
-            if part.counting and part.shape:
-                result = _over_counts(part, inner, count)
-            elif part.has_atoms:
-                x, masses = part.atoms()
+        for log_weight, component in conditional.given(given).parts():
+            if component.counting and component.shape:
+                result = _over_counts(component, inner, count)
+            elif component.has_atoms:
+                x, masses = component.atoms()
                 x, masses = x[masses > 1e-300], masses[masses > 1e-300]
                 found = inner(np.tile(x, count), np.repeat(np.arange(count), x.size))
                 result = found.reshape(2, count, x.size) @ masses
             else:
-                result = self._over_scores(part, inner, margins, absolute)
+                result = self._over_scores(component, inner, margins, absolute)
             total += math.exp(log_weight) * result
         return total
 

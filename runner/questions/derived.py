@@ -70,7 +70,7 @@ class Derived(Distribution):
         )
         if relative < _SKETCH:
             self.error = max(self.error, self.quantity.conditional_error + errors.max(initial=0))
-        return values.reshape(arrays[0].shape)
+        return np.reshape(values, arrays[0].shape)
 
     def tail(self, x: Numbers, upper: bool, size: float = 0.0) -> Numbers:
         """A tail that is far below `size` is computed only to the accuracy of one of that size."""

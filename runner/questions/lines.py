@@ -155,7 +155,8 @@ class Slices:
         have a kink or a jump there. The rows are each margin at the ends of the scan, and beside
         the first and last roots of each margin before it.
         """
-        probes, rows = np.broadcast_to(scan[[0, -1]], (2, self.count)), []
+        probes = np.broadcast_to(scan[[0, -1]], (2, self.count))
+        rows: list[Array] = []
         roots = self._roots_of_each(margins, scan, zooms=0)
         for margin in margins:
             if rows:

@@ -239,8 +239,11 @@ class Quantity:
         With one variable, no root is sought in a tail that is lost in the rounding of `size`.
         """
         lines, distribution, scan = self._slices(given, count)
-        kept = np.flatnonzero(self._beyond_scan > EPSILON * size) if size and not self.outer else ()
-        if len(kept):
+        if (
+            size
+            and not self.outer
+            and (kept := np.flatnonzero(self._beyond_scan > EPSILON * size)).size
+        ):
             # The points just outside are kept too, since an atom may lie on the first of them.
             scan = scan[max(kept[0] - 2, 0) : kept[-1] + 3]
         return lines.log_share(condition, distribution, scan)

@@ -34,5 +34,5 @@ def followed(scan: Array, phases: Sequence[Numbers], distribution: Distribution)
     counts = np.where(matters, np.floor(moves), 0)
     if not counts.sum() <= _MAX_ADDED:
         return None
-    added = [np.linspace(*x[at : at + 2], int(counts[at]) + 2) for at in np.flatnonzero(counts)]
+    added = [np.linspace(x[at], x[at + 1], int(counts[at]) + 2) for at in np.flatnonzero(counts)]
     return np.unique(np.concatenate([x, *added]))[:, None]

@@ -98,4 +98,4 @@ def _information(local: Local, at: Array, steps: Array, rng: np.random.Generator
         found[j] = _finite((change[at] / (2 * step[own])).mean(axis=2))
     # Away from a peak the curvature may be negative, and such directions count as flat.
     values, vectors = np.linalg.eigh(np.moveaxis(found + found.swapaxes(0, 1), 2, 0) / 2)
-    return np.moveaxis(vectors * values.clip(0)[:, None] @ vectors.mT, 0, 2)
+    return np.asarray(np.moveaxis(vectors * values.clip(0)[:, None] @ vectors.mT, 0, 2))
