@@ -43,9 +43,9 @@ class Tuning(NamedTuple):
 _ATTEMPTS = Tuning((10, 12, 16), 0.92, 1.75), Tuning((20, 30, 50), 0.97, 3.5)
 # After the last stage, the step size alone is tuned for so many iterations.
 _SETTLING = 8
-# Up to each cost of a gradient, so many chains. More of them share out numpy's overhead, and fewer
-# waste less on warming up.
-_CHAINS = {2_000: 128, 30_000: 64, 200_000: 32, math.inf: 16}
+# Up to each cost of a gradient, so many chains warm up and so many sample. More of them share out
+# numpy's overhead, and fewer waste less on warming up.
+_CHAINS = {2_000: (128, 128), 40_000: (64, 128), 200_000: (32, 32), math.inf: (16, 16)}
 # Each chain's step is scaled at random within this range, so that none sticks in a narrow place.
 _JITTER = 0.7, 1.25
 _MAX_STEPS = 128
@@ -73,8 +73,10 @@ _NO_EVIDENCE = (
 class _Chains:
     """The state of every chain, as standard coordinates shaped (coordinate, chain)."""
 
-    def __init__(self, target: Target, transport: Transport, x: Numbers, tuning: Tuning) -> None:
-        self.tuning, self.step, self.spent = tuning, min(0.5, 1.2 / len(x) ** 0.25), 0
+    def __init__(self, target: Target, transport: Transport, x: Numbers, count: int) -> None:
+        """The chains start at `x`, and there are `count` of them by the end of the warm-up."""
+        self.tuning, self.count = _ATTEMPTS[0], count
+        self.step, self.spent = min(0.5, 1.2 / len(x) ** 0.25), 0
         self.move(target, transport, x)
 
     def move(self, target: Target, transport: Transport, x: Numbers) -> None:
@@ -148,7 +150,6 @@ class _Chains:
         return np.hstack(positions)
 
     def warm_up(self, rng: np.random.Generator) -> None:
-        chains = self.x.shape[1]
         for iterations in self.tuning.stages:
             # A chain that started where the density is next to nothing would never leave.
             logs = self.log + self.jacobian
@@ -159,6 +160,7 @@ class _Chains:
             self.move(self.target, self.transport, self.x)
             target, positions = self.target.recentred(self.tune(iterations, rng))
             transport = Transport.fitted(positions, self.transport.root, positions.shape[1] / 2)
+            chains = self.count if iterations == self.tuning.stages[-1] else self.x.shape[1]
             self.move(target, transport, transport.inverse(positions[:, -chains:]))
         self.tune(_SETTLING, rng)
 
@@ -191,9 +193,9 @@ def sample(
 
     Raises `Unresolved` if the chains diverge, or disagree, under both tunings.
     """
-    count = next(count for cost, count in _CHAINS.items() if target.cost <= cost)
-    x = rng.standard_normal((mode.size, count))
-    chains = _Chains(target, Transport.normal(mode, root), x, _ATTEMPTS[0])
+    first, count = next(counts for cost, counts in _CHAINS.items() if target.cost <= cost)
+    x = rng.standard_normal((mode.size, first))
+    chains = _Chains(target, Transport.normal(mode, root), x, count)
     try:
         return _attempt(chains, draws, with_evidence, rng)
     except Unresolved:

@@ -18,7 +18,7 @@ from runner.kinds.model.program import Centring, Program
 # Up to so many coordinates, the warm-up has enough draws to estimate all of their correlations.
 _MAX_DENSE = 64
 # Rows times points that are worked on at once: about what the processor's cache holds.
-_CELLS = 1 << 18
+_CELLS = 1 << 19
 # A coordinate costs as much as so many rows of a logistic regression.
 _COORDINATE_COST = 15
 # A likelihood's curvature, and the effect of rounding, are averaged over so many points.
