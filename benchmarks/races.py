@@ -116,6 +116,13 @@ RACES = {
         "b1",
         3e-3,
     ),
+    "items": Race(
+        "Rasch model of 300 subjects and 20 items",
+        partial(features.item_response, rows=6000),
+        "items_pymc.py",
+        "spread",
+        0.01,
+    ),
 }
 
 
