@@ -83,7 +83,8 @@ def _standard_error(terms: Array) -> Array:
 @np.errstate(all="ignore")
 def _summarise(x: Numbers, shares: Numbers) -> Array:
     """Give the rows of `_COLUMNS` for draws shaped (element, draw)."""
-    x = x if x.dtype.kind == "f" else x.astype(float)
+    discrete = x.dtype.kind != "f"
+    x = x.astype(float) if discrete else x
     size, ordered = x.shape[1], np.sort(x, axis=1)
     rows = np.arange(len(x))
 
@@ -107,5 +108,9 @@ def _summarise(x: Numbers, shares: Numbers) -> Array:
         unsettled |= min(share, 1 - share) * size < _MIN_TAIL_DRAWS
         four_standard_errors = quantile(share + slack) - quantile(share - slack)
         error = np.maximum(error, STANDARD_ERRORS * four_standard_errors / 4)
-    columns: list[Numbers] = [mean, sd, *quantiles, np.where(unsettled, np.nan, error)]
+    error = np.where(unsettled, np.nan, error)
+    if discrete:
+        # A value that was never drawn may yet have a probability of a few over the number of draws.
+        error = np.where(sd == 0, np.sqrt(STANDARD_ERRORS / size), error)
+    columns: list[Numbers] = [mean, sd, *quantiles, error]
     return np.array(columns)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import integrate, special, stats
 
 from runner.analysis import Session
 from runner.core.parameter import Element
@@ -112,6 +112,34 @@ def test_discrete_parameters_are_summed_over(method):
     assert found["answers"]["most"]["value"] == pytest.approx(shares[-8:].sum(), abs=0.02)
 
 
+def test_a_value_that_is_never_drawn_is_not_called_impossible():
+    found = analyse(
+        "model",
+        parameters={"z[g]": "bernoulli(0.5)"},
+        likelihood="y ~ normal(6 * z[g], 1)",
+        data={"g": ["a", "b"], "y": [0, 3]},
+    )
+    rare = found["parameters"]["z[a]"]
+    assert rare["mean"] == 0 < math.sqrt(special.expit(-18)) < rare["error"] < 0.05
+
+
+def test_a_point_null_may_leave_only_discrete_parameters():
+    k = np.array([5, 9, 8])
+    found = analyse(
+        "model",
+        parameters={"p": "beta(1, 1)", "z[g]": "bernoulli(0.3)"},
+        likelihood="k ~ binomial(10, where(z[g], 0.5, p))",
+        data={"g": list("abc"), "k": k.tolist()},
+        ask={"support": "log_bf(p == 0.8)"},
+    )
+
+    def likelihood(p):
+        return np.prod(0.3 * stats.binom.pmf(k, 10, 0.5) + 0.7 * stats.binom.pmf(k, 10, p))
+
+    support = math.log(likelihood(0.8) / integrate.quad(likelihood, 0, 1)[0])
+    assert found["answers"]["support"]["value"] == pytest.approx(support, abs=0.02)
+
+
 def test_a_linear_model_has_its_closed_form():
     found = analyse(
         "model",
@@ -215,7 +243,6 @@ def test_separate_peaks_are_never_reported_as_one(parameters, mean, named):
         ({"parameters": GROUPS | {"u[g]": "poisson(s)"}}, "Bound it"),
         ({"parameters": GROUPS | {"u[g]": "0.5 * point(0) + 0.5 * point(1.5)"}}, "whole number"),
         ({"parameters": GROUPS | {"u[g]": "bernoulli(0.5)"}}, "for different labels"),
-        ({"parameters": {"u[g]": "bernoulli(0.5)"}}, "Every parameter is discrete"),
         ({"parameters": {"n": "integers(1, 3)", "u[g]": "normal(n, 1)"}}, "discrete `n`"),
         ({"parameters": {"u[g]": "0.5 * normal(0, 1e-4) + 0.5 * normal(0, 1)"}}, "narrow part"),
         ({"parameters": {"u[g]": "flat"}}, "improper"),

@@ -29,7 +29,9 @@ def test_a_narrow_peak_and_a_wide_one_get_their_due_beside_a_discrete_parameter(
 
 def test_a_small_model_can_be_checked_against_the_hamiltonian_sampler():
     settings = {"parameters": {"p": "beta(2, 2)"}, "likelihood": "k ~ binomial(9, p)"}
-    found = analyse("model", **settings, data={"k": 7}, method="hmc")
+    found = analyse("model", **settings, data={"k": 7}, method="hmc", ask={"b": "bf(p == 0.5)"})
+    ratio = stats.binom.pmf(7, 9, 0.5) / stats.betabinom.pmf(7, 9, 2, 2)
+    assert found["answers"]["b"]["value"] == pytest.approx(ratio, rel=0.02)
     assert found["method"] == "hmc"
     assert found["parameters"]["p"]["mean"] == pytest.approx(9 / 13, abs=0.006)
     assert found["log_evidence"] == pytest.approx(stats.betabinom.logpmf(7, 9, 2, 2), abs=0.01)

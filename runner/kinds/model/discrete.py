@@ -68,11 +68,6 @@ def _whole_numbers(parts: Parts, name: str, draws: Values) -> Array:
 
 def check_summable(parts: Parts) -> None:
     """Refuse discrete parameters that can't be summed over one label at a time."""
-    if len(parts.summed) + len(parts.fixed()) == len(parts.priors):
-        raise refusal(
-            f"Every parameter is discrete. {_WHEN}, at least one must be continuous.",
-            "Give one of the model's fixed numbers a continuous prior.",
-        )
     if (count := math.prod(each.size for each in parts.summed.values())) > MAX_STATES:
         raise refusal(
             f"The discrete parameters {listing(parts.summed)} have {count:,} combinations of "

@@ -11,12 +11,13 @@ from runner.core.posterior import Conditional, Factorised, Fit, Posterior, Weigh
 from runner.core.targets import Target
 from runner.distributions import Distribution
 from runner.distributions.base import draw_valid
+from runner.distributions.continuous import Normal
 from runner.kinds.model.custom import CustomModel
 from runner.kinds.model.discrete import check_summable, states_of
 from runner.kinds.model.faults import typical_draws
 from runner.kinds.model.forms import Censoring, Form
 from runner.kinds.model.indices import codes_key
-from runner.kinds.model.parts import Parts
+from runner.kinds.model.parts import Parts, Prior
 from runner.kinds.model.target import CustomTarget
 from runner.posteriors import FactorisedPosterior
 from runner.posteriors.draws import Draws
@@ -51,7 +52,11 @@ class SampledModel(CustomModel):
 
     def target(self) -> Target:
         """Return the density of all the parameters."""
-        return CustomTarget(self.parts, self.proper)
+        parts = self.parts
+        # A sampler needs something to move, and an unused standard normal changes no result.
+        if not (parts.leading() or parts.levels()):
+            parts = parts._replace(priors=parts.priors | {"#": Prior("", Normal(0, 1))})
+        return CustomTarget(parts, self.proper)
 
     def collapsed(self) -> None:
         """Nothing is integrated out."""
