@@ -186,6 +186,9 @@ def _differences(old: Any, new: Any, place: _Place) -> Iterator[Difference]:
             # What a check can say depends on how far its draws reach, so noise can reshape it.
             alike = [key for key in old if key in new and _shape(old[key]) == _shape(new[key])]
             old, new = ({key: _untitled(side[key]) for key in alike} for side in (old, new))
+        elif place.field == "columns":
+            # Releases differ in the roles under which they list the columns that a model reads.
+            old, new = ({k: side[k] for k in old if k in new} for side in (old, new))
         yield from _of_mappings(old, new, place)
     elif isinstance(old, list) and isinstance(new, list) and _holds_mappings([*old, *new]):
         before, after = _by_identity(old), _by_identity(new)

@@ -232,3 +232,22 @@ def test_the_methods_serve_other_kinds(method):
     groups = {"A": {"value": Y.tolist() * 2}, "B": {"value": X.tolist() * 2}}
     means = analyse("mean", data={"groups": groups}, method=method)
     holds(means, {"mu[A]": summary(stats.t(9, Y.mean(), stats.sem([*Y, *Y])))}, method)
+
+
+@pytest.mark.parametrize(
+    "likelihood",
+    [
+        "k ~ binomial(10, logistic(slope * (x - middle)))",
+        "k ~ binomial(10, phi(slope * (x - middle)))",
+        "k ~ poisson(exp(slope * (x - middle)))",
+    ],
+)
+def test_a_steep_link_leaves_a_light_tailed_slope_its_moments(likelihood):
+    found = analyse(
+        "model",
+        parameters={"middle": "normal(0, 1)", "slope": "lognormal(0, 1)"},
+        likelihood=likelihood,
+        data={"x": [-2, -1, 0, 1, 2], "k": [1, 2, 6, 7, 9]},
+    )["parameters"]["slope"]
+    assert found["eti"][0] < found["mean"] < found["eti"][1]
+    assert found["sd"] < found["eti"][1]

@@ -186,3 +186,14 @@ def test_an_array_parameter_has_its_own_table_compared(results, tmp_path):
     assert found("item,mean\na,1\nb,3\n") == found("item,mean\na,1\nb\n")
     assert found("item,mean\na,1\nb,3\n") == [("tables/exact.u.csv", "b", "mean")]
     assert found("item\na\nb\n") == [("tables/exact.u.csv",)]
+
+
+def test_a_column_listed_under_another_role_is_no_difference(results):
+    def with_columns(**columns):
+        document = copy.deepcopy(results)
+        next(iter(document["analyses"].values()))["data"] = {"reading": {"columns": columns}}
+        return document
+
+    stored = with_columns(spent="spent", by="arm")
+    assert compare(stored, with_columns(spent="spent", arm="arm")).is_empty
+    assert not compare(stored, with_columns(spent="spent", by="site")).is_empty

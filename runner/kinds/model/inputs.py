@@ -1,6 +1,7 @@
 """The data that a model names: numbers and lists in the spec, and the columns of a file."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -139,6 +140,8 @@ class ModelInputs:
         reading = Reading()
         if wanted and not problems.found:
             table, reading = read_table(self.options, wanted, self.files)
+            columns = {key if key == "over" else name: name for key, (name, _) in wanted.items()}
+            reading = replace(reading, account={**reading.account, "columns": columns})
             table = table.complete()
             values |= table.numbers
             labels |= {STEP if key == "over" else key: x for key, x in table.labels.items()}

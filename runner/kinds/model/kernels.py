@@ -40,9 +40,18 @@ def quick_log(family: str, arguments: Sequence[Expr], y: Numbers, values: Values
     if family not in _KERNELS or (family in _COUNTS and np.max(y) > _LARGEST_COUNT):
         return None
     if isinstance(last, Call) and (family, link) == ("poisson", "exp"):
-        eta = number(last.arguments[0]).clip(-1e30)
+        eta = _finite(number(last.arguments[0]), 0.65)
         return y * eta - np.exp(eta) - _log_factorial(y)
     return _KERNELS[family](y, *map(number, arguments))
+
+
+def _finite(eta: Numbers, power: float) -> Numbers:
+    """Clip at this power of the largest number, so that what is computed from `eta` stays finite.
+
+    A nearer limit would flatten the likelihood where its tails are tested for finite moments.
+    """
+    limit = float(np.finfo(eta.dtype).max) ** power
+    return eta.clip(-limit, limit)
 
 
 def _only(holds: Numbers, logs: Numbers) -> Numbers:
@@ -81,14 +90,14 @@ def _logistic(hits: Numbers, misses: Numbers, eta: Numbers) -> Numbers:
         # further digits matter only when multiplied by many trials.
         against = (misses - hits) * eta
         return _SURE - np.maximum(against, _SURE) - np.log(1 + np.exp(against.clip(-_SURE, _SURE)))
-    eta = np.clip(eta, -1e30, 1e30)
+    eta = _finite(eta, 0.65)
     size, trials = np.abs(eta), hits + misses
     logs = np.log1p(np.exp(-np.minimum(size, _SURE)))
     return (hits - misses) / 2 * eta - trials / 2 * size - trials * logs
 
 
 def _probit(hits: Numbers, misses: Numbers, eta: Numbers) -> Numbers:
-    eta = np.clip(eta, -1e15, 1e15)
+    eta = _finite(eta, 0.325)
     if not np.any(hits * misses):
         return (hits + misses) * special.log_ndtr(np.sign(hits - misses) * eta)
     return hits * special.log_ndtr(eta) + misses * special.log_ndtr(-eta)
