@@ -9,7 +9,7 @@ from runner.checks.bayes_factors import factor_text
 from runner.checks.conclusions import conclusions_under, stated_conclusions
 from runner.checks.context import MAX_WATCHED, CheckContext
 from runner.checks.finding import Check, cell, code
-from runner.checks.reweighting import MIN_SHARE, effective_size, log_ratios, prior_points
+from runner.checks.reweighting import MIN_SHARE, log_ratios, prior_points
 from runner.checks.sensitivity import conclusions_table, flipped_gates, gate_clause
 from runner.core.arrays import Array
 from runner.core.estimate import Estimate
@@ -18,6 +18,7 @@ from runner.core.posterior import BATCHES, STANDARD_ERRORS, WeightedPoints
 from runner.core.protocols import ModelComparison, Reweightable
 from runner.distributions import log_sum
 from runner.distributions.scaling import powered
+from runner.distributions.weights import kish_size_of_logs
 
 # Each way to change the priors, by its words and its power. Where reweighting can't reach the
 # first of a list, the next is tried.
@@ -94,7 +95,7 @@ def _evidence_shift(model: Reweightable, points: WeightedPoints, power: float) -
     stated = model.independent_priors()
     priors = {name: powered(each, power) for name, each in stated.items()}
     ratios: Array = points.log_weights + log_ratios(stated, priors, points.values)
-    if not effective_size(ratios) >= MIN_SHARE * ratios.size:
+    if not kish_size_of_logs(ratios) >= MIN_SHARE * ratios.size:
         return None
     shift = float(log_sum(ratios)) - math.log(ratios.size)
     assert points.batches is not None

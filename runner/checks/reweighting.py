@@ -30,6 +30,7 @@ from runner.core.posterior import (
 )
 from runner.core.protocols import Fitted, Reweightable
 from runner.distributions import Distribution, log_sum
+from runner.distributions.weights import kish_size_of_logs
 from runner.language import Expr, Name, evaluate, names_in, pinned_value, walk
 from runner.posteriors import FactorisedPosterior, PointsPosterior
 from runner.posteriors.sampling import independent_points, points_at
@@ -69,7 +70,7 @@ class Reweighter:
         ratios = log_ratios(context.free, priors, points.values)
         ratios = np.where(points.log_weights > -np.inf, ratios, 0.0)
         logs = points.log_weights + ratios
-        kept = effective_size(logs) / effective_size(points.log_weights)
+        kept = kish_size_of_logs(logs) / kish_size_of_logs(points.log_weights)
         if not (kept >= MIN_SHARE or (points.batches is None and kept > 0)):
             return None
         gain = float(log_sum(logs) - log_sum(points.log_weights))
@@ -170,11 +171,6 @@ def log_ratios(
         stated, x = own[name], values[name]
         total = total + log_height(prior, x, stated) - log_height(stated, x, stated)
     return total
-
-
-def effective_size(logs: Array) -> float:
-    """Return how many points of equal weight these log weights are worth."""
-    return float(np.exp(2 * log_sum(logs) - log_sum(2 * logs)))
 
 
 @dataclass(frozen=True)

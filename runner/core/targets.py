@@ -9,6 +9,10 @@ from runner.core.posterior import Posterior
 if TYPE_CHECKING:
     from numpy.random import Generator
 
+# Single precision is used where the noise that it adds to the log density has a smaller sd than
+# this. That biases the evidence by under 0.0005.
+MAX_ROUNDING_SD = 0.03
+
 
 class Target(Protocol):
     """The log of prior times likelihood, with its gradient, at many positions at once.

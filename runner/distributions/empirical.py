@@ -13,6 +13,7 @@ from runner.distributions.base import Distribution
 from runner.distributions.combined import mix
 from runner.distributions.highest_density import densest_cells
 from runner.distributions.regions import Pieces, Region, merged, runs
+from runner.distributions.weights import kish_size
 
 # The density is smoothed on this many cells, each about a hundredth of an sd wide.
 _CELLS = 800
@@ -74,7 +75,7 @@ class DrawnAtoms(Atoms):
 
     def __init__(self, x: Array, weights: Array, independent: bool) -> None:
         super().__init__(x, np.log(weights))
-        self.size, self.independent = float(weights.sum() ** 2 / np.sum(weights**2)), independent
+        self.size, self.independent = kish_size(weights), independent
 
     def quantile_error(self, q: float, x: float) -> float:
         return _quantile_error(self, q, x)

@@ -13,6 +13,7 @@ from runner.core.arrays import Array
 from runner.core.posterior import BATCHES
 from runner.core.progress import report_progress
 from runner.distributions import log_sum
+from runner.distributions.weights import kish_size_of_logs
 from runner.inference.modes import Modes, at_points
 from runner.inference.proposals import Proposal
 from runner.inference.space import LogJoint, Space, Unresolved
@@ -95,11 +96,6 @@ class Sampler(NamedTuple):
         return self._replace(proposal=grown.refitted(points, weights, _EM_STEPS + 1))
 
 
-def effective_size(logs: Array) -> float:
-    """Return Kish's effective sample size of draws with these log weights."""
-    return math.exp(2 * log_sum(logs) - log_sum(2 * logs)) if logs.max() > -np.inf else 0.0
-
-
 def laplace_sampler(space: Space, modes: Modes) -> Sampler:
     """Return a sampler with a component at each of one stratum's modes, shaped by its curvature."""
     modes = modes.take(np.argsort(-modes.log_masses, kind="stable")[:_MAX_MODES])
@@ -122,7 +118,7 @@ def adapt(sampler: Sampler, modes: Modes, budget: float, rng: np.random.Generato
     spent, stalled, best = 0.0, 0, None
     for round_ in range(_MAX_ROUNDS):
         points, logs = sampler.draw(per_batch, rng)
-        if not (efficiency := effective_size(logs) / logs.size):
+        if not (efficiency := kish_size_of_logs(logs) / logs.size):
             break
         stalled = 0 if best is None or efficiency > _RISEN * best.efficiency else stalled + 1
         if best is None or efficiency > _FALLEN * best.efficiency:
@@ -149,6 +145,6 @@ def adapt(sampler: Sampler, modes: Modes, budget: float, rng: np.random.Generato
 def _tempered(logs: Array, wanted: float) -> Array:
     """Raise the weights to a power just small enough to leave `wanted` effective draws."""
     power, wanted = 1.0, min(wanted, np.isfinite(logs).sum() / 2)
-    while power > 1e-12 and effective_size(power * logs) < wanted:
+    while power > 1e-12 and kish_size_of_logs(power * logs) < wanted:
         power *= 0.8 if power > 0.05 else 0.4
     return np.asarray(np.exp(power * logs - log_sum(power * logs)))

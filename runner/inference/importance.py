@@ -19,12 +19,12 @@ from runner.core.posterior import BATCHES, STANDARD_ERRORS, Fit, Posterior, Weig
 from runner.core.protocols import Refit
 from runner.distributions import log_sum
 from runner.distributions.continuous import Normal, StudentT
+from runner.distributions.weights import kish_size_of_logs
 from runner.inference.adaptation import (
     BUDGET,
     COSTLY,
     Sampler,
     adapt,
-    effective_size,
     laplace_sampler,
 )
 from runner.inference.components import by_component, split_mixtures
@@ -121,7 +121,7 @@ def fit(model: Density, request: Request, best: Refit) -> Fit:
     chosen = _best_space(model, rng)
     sample = _final_draws(chosen, request.draws, rng)
     logs, total = sample.logs, float(log_sum(sample.logs))
-    details = {"draws": logs.size, "effective_draws": round(effective_size(logs))}
+    details = {"draws": logs.size, "effective_draws": round(kish_size_of_logs(logs))}
     weights = np.exp(logs - total)
     spread = float(np.std(weights.reshape(BATCHES, -1).sum(axis=1) * BATCHES, ddof=1)) / math.sqrt(
         BATCHES
@@ -296,7 +296,7 @@ def _final_draws(
     spent = 0.0
     for _ in range(_MAX_ATTEMPTS):
         sample = _draw(adapted, per_batch, rng)
-        logs, effective = sample.logs, effective_size(sample.logs)
+        logs, effective = sample.logs, kish_size_of_logs(sample.logs)
         excess = np.exp(logs - log_sum(logs)) / max(_HEAVY_SHARE, _HEAVY_MULTIPLE / logs.size)
         spent += logs.size * (adapted.shares @ [each.cost_of_draw for each in adapted.samplers])
         if spent > 3 * BUDGET or not effective:

@@ -21,7 +21,7 @@ from runner.core.protocols import Refit
 from runner.distributions import Distribution, log_sum
 from runner.distributions.continuous import StudentT
 from runner.distributions.family import Continuous
-from runner.inference.adaptation import effective_size
+from runner.distributions.weights import kish_size_of_logs
 from runner.inference.modes import Modes, find_modes
 from runner.inference.proposals import Proposal
 from runner.inference.request import Request
@@ -96,7 +96,7 @@ class _Particles:
         if not (gains > -np.inf).reshape(BATCHES, -1).any(axis=1).all():
             raise Unresolved("the likelihood is zero for nearly all draws from the prior")
         rise, wanted = 1 - self.power, _KEPT * np.count_nonzero(gains > -np.inf)
-        while effective_size(rise * gains) < wanted:
+        while kish_size_of_logs(rise * gains) < wanted:
             rise *= 0.8
         self.power = 1.0 if rise == 1 - self.power else self.power + rise
         logs = (rise * gains).reshape(BATCHES, -1)

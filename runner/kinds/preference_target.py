@@ -13,10 +13,10 @@ import numpy as np
 from scipy import linalg, sparse, special
 
 from runner.core.arrays import Array, Numbers
+from runner.core.targets import MAX_ROUNDING_SD
 from runner.distributions import Distribution
 from runner.kinds.regression.families.base import ALL
 from runner.kinds.regression.families.discrete import BinomialResponse
-from runner.kinds.regression.hamiltonian_target import MAX_ROUNDING_SD
 from runner.kinds.regression.unconstrained import PriorVector
 from runner.numerics.transform import Transform
 

@@ -15,6 +15,7 @@ from runner.core.parameter import parameter_of
 from runner.core.posterior import BATCHES, STANDARD_ERRORS, Factorised, Posterior, WeightedPoints
 from runner.distributions import Atoms, Distribution, log_sum
 from runner.distributions.empirical import from_draws
+from runner.distributions.weights import kish_size
 from runner.language import Binary, Compare, Expr, Name, Number, constant, evaluate, names_in, walk
 from runner.language.linear import ONE, linear_terms
 from runner.language.undefined import check_defined
@@ -260,7 +261,7 @@ class ExpressionEvaluator:
         inside, whole = (
             np.bincount(points.batches, w, BATCHES) for w in (weights * (holds != 0), weights)
         )
-        share, size = math.exp(value), weights.sum() ** 2 / (weights**2).sum()
+        share, size = math.exp(value), kish_size(weights)
         gaps = (_halves() @ inside) / (_halves() @ whole) - share
         binomial = 3 * math.sqrt(share * max(1 - share, 0) / size) * points.independent
         # The last term covers an event so rare that few draws, or none, fell in it.

@@ -10,6 +10,7 @@ from runner.core.estimate import Estimate
 from runner.core.posterior import STANDARD_ERRORS
 from runner.core.targets import Target
 from runner.distributions.saddle import HALF_LOG_TAU
+from runner.distributions.weights import kish_size
 from runner.inference.sampling.transport import Transport
 from runner.numerics.parallel import in_runs
 
@@ -82,7 +83,7 @@ def optimal_bridge(ratios: Numbers, proposed: Numbers) -> tuple[float, float]:
         log += change
         if not abs(change) > 1e-6:
             break
-    overlap = min(terms.sum() ** 2 / np.sum(terms**2) for terms in (above, below))
+    overlap = min(kish_size(above), kish_size(below))
     if not (abs(change) <= 1e-3 and overlap > _MIN_OVERLAP and above.sum() > 1):
         return math.nan, math.inf
     variance = above.var() / above.size / above.mean() ** 2

@@ -19,6 +19,7 @@ from runner.core.estimate import Estimate
 from runner.core.posterior import BATCHES, STANDARD_ERRORS
 from runner.core.progress import report_progress
 from runner.core.targets import CollapsedTarget, Target
+from runner.distributions.weights import kish_size
 from runner.inference.adaptation import COSTLY
 from runner.inference.sampling.diagnostics import Sampled, shortfall, watched, watched_part
 from runner.inference.sampling.laplace import laplace_by_differences
@@ -77,7 +78,7 @@ def _weights(logs: Numbers) -> Numbers:
 
 
 def _efficiency(weights: Numbers) -> float:
-    return float(weights.mean() ** 2 / np.mean(weights**2))
+    return kish_size(weights) / int(weights.size)
 
 
 def _resampled(weights: Numbers, rng: np.random.Generator) -> Array:

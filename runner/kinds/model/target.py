@@ -10,6 +10,7 @@ import numpy as np
 
 from runner.core.arrays import Array, Numbers
 from runner.core.errors import improper_posterior
+from runner.core.targets import MAX_ROUNDING_SD
 from runner.kinds.model.centring import Local, centrings
 from runner.kinds.model.likelihood import Likelihood, MarginalLikelihood
 from runner.kinds.model.parts import Parts
@@ -23,9 +24,6 @@ _CELLS = 1 << 19
 _COORDINATE_COST = 15
 # A likelihood's curvature, and the effect of rounding, are averaged over so many points.
 _PROBES = 16
-# Single precision is used where the noise that it adds to the log density, and to each slope in
-# standard coordinates, has a smaller sd than this. That biases the evidence by under 0.0005.
-_PRECISION = 0.03
 # Under a flat prior, a density that falls by less than `_FALL` over `_FAR` sds is improper.
 _FAR, _FALL = 1e3, 5.0
 # Above so many elements, an array's draws are kept in single precision, to halve the memory,
@@ -170,7 +168,9 @@ class CustomTarget:
         lost = self.log_density(positions) - other.log_density(positions)
         slopes = (self.gradient(positions) - other.gradient(positions))[self.leading :]
         other._rounding = float(lost.mean())
-        return other if lost.std() < _PRECISION and np.all(np.abs(slopes) < _PRECISION) else self
+        # In standard coordinates, the same bound suits the slopes.
+        close = lost.std() < MAX_ROUNDING_SD and np.all(np.abs(slopes) < MAX_ROUNDING_SD)
+        return other if close else self
 
     def check_bounded(self, mode: Array, root: Array) -> None:
         """Refuse a posterior that stays level far along some axis, as flat priors allow."""

@@ -14,6 +14,7 @@ lazy from scipy import sparse
 
 from runner.core.arrays import Array, Numbers
 from runner.core.errors import refusal
+from runner.core.targets import MAX_ROUNDING_SD
 from runner.distributions.saddle import HALF_LOG_TAU
 from runner.kinds.regression.blocks import (
     identity,
@@ -35,9 +36,6 @@ _RUN_LIMITS = 64, 1024
 _AVERAGED, _MAX_AVERAGED_CELLS = (16, 64), 1 << 22
 # The step of the difference that gives that curvature, as a share of eta's spread.
 _STEP = 1e-4
-# Single precision is used where the noise that it adds to the log density has a smaller sd than
-# this. That biases the evidence by under 0.0005.
-MAX_ROUNDING_SD = 0.03
 # Conjugate gradients settle the few slow directions of crossed factors in about this many steps.
 _CG_STEPS = 25
 # An sd of eta this large, on a log or logit scale, means that the data set no bound on it.
